@@ -1,0 +1,50 @@
+"""What every benchmark shares: the reference data, timing against a peer, and one line per figure."""
+
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+
+def reference_data() -> Path:
+    """The folder of real data sets."""
+    folder = os.environ.get("VERGLAS_REFERENCE")
+    if not folder:
+        sys.exit("Set VERGLAS_REFERENCE to the folder that holds data/ and formats/.")
+    return Path(folder, "data")
+
+
+def best_seconds(*jobs: Callable[[], object], rounds: int = 5) -> list[float]:
+    """Each job's best time. The jobs take turns, so that a noisy moment does not favour one of them."""
+    best = [float("inf")] * len(jobs)
+    for _ in range(rounds):
+        for index, job in enumerate(jobs):
+            start = time.perf_counter()
+            job()
+            best[index] = min(best[index], time.perf_counter() - start)
+    return best
+
+
+def run_command(*arguments: object, output: Path | None = None) -> tuple[float, float]:
+    """Run ``verglas`` in a new process. Return its seconds and its peak memory in MB."""
+    # A child inherits its parent's peak, so a small process in between does the measuring.
+    launcher = (
+        "import resource, subprocess, sys\n"
+        "code = subprocess.call(sys.argv[1:])\n"
+        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss, file=sys.stderr)\n"
+        "sys.exit(code)"
+    )
+    command = [sys.executable, "-c", launcher, sys.executable, "-m", "verglas", *map(str, arguments)]
+    start = time.perf_counter()
+    with Path(output or os.devnull).open("wb") as results:
+        finished = subprocess.run(command, stdout=results, stderr=subprocess.PIPE, text=True)
+    if finished.returncode:
+        sys.exit(finished.stderr)
+    return time.perf_counter() - start, int(finished.stderr.split()[-1]) / 1024
+
+
+def report(figure: str, measured: str, beside: str = "") -> None:
+    """Print a figure beside its peer or baseline."""
+    print(f"{figure:<58} {measured:<22} {beside}".rstrip(), flush=True)

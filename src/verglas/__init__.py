@@ -1,0 +1,1 @@
+"""Road surface state, icing forecasts and similar past accidents for winter road operators."""

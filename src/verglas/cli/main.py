@@ -1,0 +1,44 @@
+"""The top of the command tree, and the place where a refusal becomes one message and an exit code."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from verglas.cli import camera, cases, icing, radar
+from verglas.cli.messages import say
+from verglas.errors import VerglasError
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+app.add_typer(icing.app, name="icing")
+app.add_typer(camera.app, name="camera")
+app.add_typer(radar.app, name="radar")
+app.add_typer(cases.app, name="cases")
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        typer.echo(f"verglas {version('verglas')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _verglas(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """What the road surface is now, when it will ice, and what was done after similar accidents."""
+
+
+def run(arguments: list[str] | None = None) -> None:
+    """Run one command and exit."""
+    # Results are UTF-8 in any locale, so that a station's name never stops a scheduled job.
+    sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
+    try:
+        app(arguments, prog_name="verglas")
+    except (VerglasError, OSError) as error:
+        say(f"Error: {error}")
+        sys.exit(1)

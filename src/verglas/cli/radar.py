@@ -1,0 +1,7 @@
+"""The ``verglas radar`` commands."""
+
+import typer
+
+app = typer.Typer(
+    no_args_is_help=True, help="Tell the surface state from radar and other multi-channel sensors."
+)

@@ -1,0 +1,98 @@
+"""Results as a table, CSV or JSON. Import this inside a command: it loads Polars."""
+
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+
+import polars as pl
+import polars.selectors as cs
+
+from verglas.atomic import replacing
+from verglas.cli.messages import printable
+from verglas.cli.options import Format
+
+_ISO_8601 = "%Y-%m-%dT%H:%M:%S%.f%:z"
+_TEXT = cs.string() | cs.categorical() | cs.enum()
+_FORMULA_START = r"^\s*[=+\-@]|^[\t\r]"
+_PLAIN_NUMBER = r"^[+-]?[\d.,]*$"
+
+
+def show(frame: pl.DataFrame, style: Format, *, zone: str = "UTC", title: str | None = None) -> None:
+    """Print one result. Times print in ``zone``; only a table shows the ``title``."""
+    if title and style is Format.TABLE:
+        print(printable(title))
+    show_stream([frame], style, zone=zone)
+
+
+def show_stream(frames: Iterable[pl.DataFrame], style: Format, *, zone: str = "UTC") -> None:
+    """Print one result whose rows arrive in parts, each as soon as it is there."""
+    started = False
+    widths: list[int] = []
+    for part in frames:
+        frame = _with_text_times(part, zone)
+        if style is Format.CSV:
+            sys.stdout.write(_inert(frame).write_csv(include_header=not started))
+            started = True
+        elif style is Format.JSON and frame.height:
+            rows = frame.write_ndjson().rstrip("\n").replace("\n", ",\n")
+            sys.stdout.write((",\n" if started else "[\n") + rows)
+            started = True
+        elif style is Format.TABLE:
+            widths = _print_table(frame, widths)
+        sys.stdout.flush()
+    if style is Format.JSON:
+        print("\n]" if started else "[]")
+
+
+def write_csv(frames: Iterable[pl.DataFrame], path: Path, *, zone: str = "UTC") -> None:
+    """Write to a file what ``--format csv`` would print."""
+    with replacing(path) as file:
+        for index, frame in enumerate(frames):
+            _inert(_with_text_times(frame, zone)).write_csv(file, include_header=index == 0)
+
+
+def _with_text_times(frame: pl.DataFrame, zone: str) -> pl.DataFrame:
+    return frame.with_columns(
+        cs.datetime(time_zone="*").dt.convert_time_zone(zone).dt.to_string(_ISO_8601),
+        cs.float().fill_nan(None),
+    )
+
+
+def _inert(frame: pl.DataFrame) -> pl.DataFrame:
+    """Put an apostrophe before text that a spreadsheet would run as a formula."""
+
+    def quoted(text: pl.Series) -> pl.Series:
+        risky = text.str.contains(_FORMULA_START) & ~text.str.contains(_PLAIN_NUMBER)
+        return ("'" + text).zip_with(risky.fill_null(False), text).alias(text.name) if risky.any() else text
+
+    frame = frame.with_columns(quoted(column.cast(pl.String)) for column in frame.select(_TEXT))
+    return frame.rename(
+        dict(zip(frame.columns, quoted(pl.Series(frame.columns, dtype=pl.String)), strict=True))
+    )
+
+
+def _print_table(frame: pl.DataFrame, widths: list[int]) -> list[int]:
+    """Print aligned columns, with a header unless earlier ``widths`` say that one is out. Nothing is cut."""
+    from rich.cells import cell_len
+
+    def cells(column: pl.Series) -> list[str]:
+        if column.dtype.is_float():
+            values = column.cast(pl.Float64).round(4)
+            decimals = next(places for places in range(5) if (values.round(places) == values).all())
+            return ["" if value is None else f"{value:z.{decimals}f}" for value in values]
+        return ["" if value is None else " ".join(printable(str(value)).split()) for value in column]
+
+    header = [" ".join(printable(name).split()) for name in frame.columns]
+    columns = [cells(column) for column in frame]
+    rows = [list(row) for row in zip(*columns, strict=True)]
+    if not widths:
+        widths = [max(map(cell_len, [name, *column])) for name, column in zip(header, columns, strict=True)]
+        rows = [header, ["─" * width for width in widths], *rows]
+    numeric = [dtype.is_numeric() for dtype in frame.dtypes]
+    for row in rows:
+        gaps = (" " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True))
+        padded = (
+            gap + cell if right else cell + gap for cell, gap, right in zip(row, gaps, numeric, strict=True)
+        )
+        print("  ".join(padded).rstrip())
+    return widths

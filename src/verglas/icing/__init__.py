@@ -1,0 +1,1 @@
+"""When a road will ice."""
