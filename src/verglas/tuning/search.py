@@ -1,0 +1,87 @@
+"""What every search shares, and the plainest one: the grid."""
+
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Executor, ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import product, repeat
+
+import numba
+import numpy as np
+
+from verglas.progress import Progress, silent
+from verglas.tuning.problem import Problem, Trial
+from verglas.tuning.space import Setting, Space, setting_at
+
+USUAL_SPACE = Space()
+
+
+@dataclass(frozen=True)
+class Tuned:
+    """A search's best setting and its cross-validated score (accuracy or R²).
+
+    ``history`` is the best score after each iteration of the swarm, or each row of the grid.
+    ``trials`` counts the different settings that were tried.
+    """
+
+    setting: Setting
+    score: float
+    history: tuple[float, ...]
+    trials: int
+
+
+class Contest:
+    """Tries settings in batches, never one twice, and keeps the leader.
+
+    All of a batch race against the leader from before it, so the order in which they finish changes nothing.
+    """
+
+    def __init__(self, problem: Problem, executor: Executor, *, drop_hopeless: bool) -> None:
+        self._problem, self._executor, self._drop_hopeless = problem, executor, drop_hopeless
+        self._trials: dict[Setting, Trial] = {}
+        self._history: list[float] = []
+        self._leader: Trial | None = None
+
+    def scores(self, settings: Sequence[Setting]) -> list[float]:
+        """Each setting's score."""
+        new = [setting for setting in dict.fromkeys(settings) if setting not in self._trials]
+        rival = self._leader if self._drop_hopeless else None
+        self._trials.update(
+            zip(new, self._executor.map(self._problem.trial, new, repeat(rival)), strict=True)
+        )
+        # Of equal scores the smallest C leads, then the smallest γ: the smoothest machine.
+        self._leader = min(self._trials.values(), key=lambda trial: (-round(trial.score, 12), trial.setting))
+        return [self._trials[setting].score for setting in settings]
+
+    def end_iteration(self) -> Tuned:
+        """Add a point to the history, and return the result so far."""
+        assert self._leader is not None
+        self._history.append(self._leader.score)
+        return Tuned(self._leader.setting, self._leader.score, tuple(self._history), len(self._trials))
+
+
+@contextmanager
+def contest(problem: Problem, executor: Executor | None, *, drop_hopeless: bool) -> Iterator[Contest]:
+    """Yield a contest on ``executor``, or on a thread per core (``NUMBA_NUM_THREADS`` lowers that)."""
+    if executor is not None:
+        yield Contest(problem, executor, drop_hopeless=drop_hopeless)
+        return
+    with ThreadPoolExecutor(min(8, numba.config.NUMBA_NUM_THREADS)) as threads:
+        yield Contest(problem, threads, drop_hopeless=drop_hopeless)
+
+
+def grid_search(
+    problem: Problem,
+    space: Space = USUAL_SPACE,
+    *,
+    executor: Executor | None = None,
+    progress: Progress = silent,
+) -> Tuned:
+    """Cross-validate every second power of two in ``space``, in full. Of equal scores, the smallest C wins."""
+    penalties, *others = (np.arange(low, high + 1e-9, 2) for low, high in space.bounds)
+    with contest(problem, executor, drop_hopeless=False) as judge:
+        for done, penalty in enumerate(penalties, 1):
+            judge.scores([setting_at(point) for point in product([penalty], *others)])
+            tuned = judge.end_iteration()
+            progress("Grid search", done, len(penalties))
+    return tuned
