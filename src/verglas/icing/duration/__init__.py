@@ -1,0 +1,1 @@
+"""How long a water film takes to freeze."""
