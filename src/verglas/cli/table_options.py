@@ -1,0 +1,59 @@
+"""The options of every command that reads tables."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from verglas.errors import VerglasError
+
+if TYPE_CHECKING:
+    from verglas.readings import ReadOptions
+
+MapOption = Annotated[
+    list[str] | None,
+    typer.Option("--map", metavar="NAME=COLUMN", help="Read the file's COLUMN as NAME. Repeatable."),
+]
+MappingOption = Annotated[
+    Path | None,
+    typer.Option(
+        "--mapping", metavar="FILE", help="A TOML file of columns, units, codes and missing markers."
+    ),
+]
+TimezoneOption = Annotated[
+    str | None,
+    typer.Option("--timezone", metavar="ZONE", help="The zone of times without one: Europe/Vilnius, +01:00."),
+]
+DateOrderOption = Annotated[
+    str | None,
+    typer.Option("--date-order", metavar="dmy|mdy|ymd", help="How to read a date such as 01/02/2024."),
+]
+
+
+def read_options(
+    map: list[str] | None = None,
+    mapping: Path | None = None,
+    timezone: str | None = None,
+    date_order: str | None = None,
+) -> "ReadOptions":
+    """The mapping file's settings, overruled by those on the command line."""
+    from verglas.readings import ReadOptions
+
+    stored = ReadOptions.from_file(mapping) if mapping else ReadOptions()
+    columns: dict[str, str] = {}
+    for pair in map or []:
+        name, _, column = (part.strip() for part in pair.partition("="))
+        if not name or not column:
+            raise VerglasError(f"--map {pair}: write it as NAME=COLUMN, such as --map time=Recorded.")
+        if columns.setdefault(name, column) != column:
+            raise VerglasError(
+                f"--map {name} is given twice, for '{columns[name]}' and '{column}'. Keep one."
+            )
+    kept = {name: column for name, column in stored.columns.items() if column not in columns.values()}
+    return replace(
+        stored,
+        columns=kept | columns,
+        timezone=timezone or stored.timezone,
+        date_order=date_order.lower() if date_order else stored.date_order,
+    )

@@ -1,0 +1,59 @@
+"""Cells from several sheets in one frame that still knows where each row came from."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+import polars as pl
+
+from verglas.errors import VerglasError
+from verglas.readings.notes import Notes, shortened
+from verglas.readings.numbers import parse_quantities, unreadable
+from verglas.readings.sheet import ROW
+from verglas.readings.texts import as_text
+
+SHEET = "sheet"
+OFFSET = "offset"
+
+
+def stacked(frames: Sequence[pl.DataFrame]) -> pl.DataFrame:
+    """Frames one below the other. A column whose type differs between them becomes text."""
+    types: dict[str, set[pl.DataType]] = {}
+    for frame in frames:
+        for name, dtype in frame.schema.items():
+            types.setdefault(name, set()).update([] if dtype == pl.Null else [dtype])
+    mixed = {name for name, seen in types.items() if len(seen) > 1 and not all(t.is_numeric() for t in seen)}
+    if mixed:
+        frames = [frame.with_columns(as_text(c) for c in frame if c.name in mixed) for frame in frames]
+    return pl.concat(frames, how="diagonal_relaxed")
+
+
+@dataclass(frozen=True)
+class Origins:
+    """Names the file and row of each row in a frame that has ``SHEET`` and ``ROW``."""
+
+    frame: pl.DataFrame
+    sheets: Sequence[tuple[str, tuple[str, ...]]]
+
+    def __call__(self, row: int) -> str:
+        return f"{self.sheets[self.frame[SHEET][row]][0]}, row {self.frame[ROW][row]}"
+
+
+def quantities(
+    cells: pl.Series, source: str, decimal: str | None, missing: Collection[str]
+) -> tuple[pl.Series, pl.Series | None]:
+    """``parse_quantities``, with the file's name in a refusal."""
+    try:
+        return parse_quantities(cells, decimal, missing)
+    except VerglasError as error:
+        raise VerglasError(f"{source}: {error}") from error
+
+
+def note_strays(
+    cells: pl.Series, values: pl.Series, source: str, rows: pl.Series, missing: Collection[str], notes: Notes
+) -> int:
+    """Report the cells that held something, but no number. Return how many they are."""
+    strays = unreadable(cells, values, missing)
+    if strays.len():
+        example = f"{source}, row {rows[strays[0]]}, column '{cells.name}': '{shortened(cells[strays[0]])}'"
+        notes.count("Cells that are not numbers, read as missing", strays.len(), example)
+    return strays.len()

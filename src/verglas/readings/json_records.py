@@ -1,0 +1,129 @@
+"""JSON Lines, and JSON arrays of objects, as frames."""
+
+import json
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import chain
+from typing import Any
+
+import polars as pl
+
+from verglas.errors import VerglasError
+from verglas.readings.notes import Notes
+from verglas.readings.sheet import MAX_COLUMNS
+from verglas.readings.sources import NotThisTable
+
+MAX_DOCUMENT_BYTES = 256 * 2**20
+_DECODER = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str)
+
+
+def json_frames(name: str, blocks: Iterator[bytes], notes: Notes) -> Iterator[tuple[pl.DataFrame, int]]:
+    """Frames with the number of their first record. Each has all the keys met so far."""
+    start = _gathered(name, blocks, until=b"\n")
+    first_line = start.lstrip().partition(b"\n")[0]
+    try:
+        first = _decoded(first_line)
+    except (ValueError, RecursionError):
+        first = None
+    if not isinstance(first, dict) or _wrapped(first):
+        yield _frame(name, _document(name, start + _gathered(name, blocks))), 1
+        return
+    keys: dict[str, None] = {}
+    row, held = 1, b""
+    for block in chain([start], blocks, [b""]):
+        lines, _, held = (held + block).rpartition(b"\n") if block else (held, b"", b"")
+        if len(held) > MAX_DOCUMENT_BYTES:
+            raise _too_large(name)
+        if lines.strip() and (frame := _json_lines(name, lines, row, not block, notes)).width:
+            keys |= dict.fromkeys(frame.columns)
+            absent = (pl.lit(None).alias(key) for key in keys if key not in frame.columns)
+            yield frame.with_columns(absent)[list(keys)], row
+        row += lines.count(b"\n") + 1 if lines else 0
+
+
+def _gathered(name: str, blocks: Iterator[bytes], until: bytes | None = None) -> bytes:
+    content = bytearray()
+    for block in blocks:
+        content += block
+        if len(content) > MAX_DOCUMENT_BYTES:
+            raise _too_large(name)
+        if until and until in block:
+            break
+    return bytes(content)
+
+
+def _too_large(name: str) -> VerglasError:
+    return VerglasError(
+        f"{name}: one JSON value is larger than the limit of {MAX_DOCUMENT_BYTES >> 20} MiB. "
+        "Write one object a line."
+    )
+
+
+def _decoded(text: bytes) -> Any:
+    return _DECODER.decode(text.decode())
+
+
+def _wrapped(document: dict[str, Any]) -> list[Any] | None:
+    """The records in a reply such as ``{"data": [...]}``."""
+    lists = [v for v in document.values() if isinstance(v, list) and v and isinstance(v[0], dict)]
+    return lists[0] if len(lists) == 1 else None
+
+
+def _document(name: str, content: bytes) -> list[Any]:
+    text, at = content.decode().strip(), 0
+    records: list[Any] = []
+    try:
+        while at < len(text):
+            value, at = _DECODER.raw_decode(text, at)
+            records += (
+                value if isinstance(value, list) else (isinstance(value, dict) and _wrapped(value)) or [value]
+            )
+            while text[at : at + 1] in (" ", "\n", "\r", "\t", ","):
+                at += 1
+    except (ValueError, RecursionError) as error:
+        raise VerglasError(f"{name}: not valid JSON ({error}). Mend it, or export it again.") from error
+    if not records:
+        raise NotThisTable(f"{name}: no readings: the list is empty.")
+    return records
+
+
+def _json_lines(name: str, lines: bytes, row: int, is_unended: bool, notes: Notes) -> pl.DataFrame:
+    # Polars is quick on flat records, and Python takes the rest: nesting, NaN, a cut line.
+    if b"[" not in lines and lines.count(b"{") == lines.count(b"\n") + 1:
+        with suppress(pl.exceptions.PolarsError, pl.exceptions.PanicException):
+            return pl.read_ndjson(lines, infer_schema_length=None)
+    records = []
+    for number, line in enumerate(lines.split(b"\n"), row):
+        try:
+            records += [_decoded(line.strip().rstrip(b","))] if line.strip() else []
+        except (ValueError, RecursionError) as error:
+            if not is_unended:
+                reason = getattr(error, "msg", error)
+                raise VerglasError(
+                    f"{name}, line {number}: not valid JSON ({reason}). Mend or remove it."
+                ) from error
+            notes.count("Last lines left out as cut short", 1, name)
+    return _frame(name, records)
+
+
+def _frame(name: str, records: list[Any]) -> pl.DataFrame:
+    if not all(isinstance(record, dict) for record in records):
+        raise NotThisTable(f'{name}: not a table. Each JSON record must be an object: {{"time": ...}}.')
+    rows = [dict(_cells(record, "")) for record in records]
+    keys = dict.fromkeys(chain.from_iterable(rows))
+    if len(keys) > MAX_COLUMNS:
+        raise VerglasError(f"{name}: has more than the limit of {MAX_COLUMNS:,} columns.")
+    return pl.DataFrame([pl.Series(key, [row.get(key) for row in rows], pl.String) for key in keys])
+
+
+def _cells(record: dict[str, Any], prefix: str) -> Iterator[tuple[str, str | None]]:
+    """Nested objects and lists of values become columns: ``road.temp``, ``bins.0``."""
+    for key, value in record.items():
+        if isinstance(value, dict | list) and prefix.count(".") < 8:
+            inner = value if isinstance(value, dict) else {str(at): item for at, item in enumerate(value)}
+            yield from _cells(inner, f"{prefix}{key}.")
+        elif value is None:
+            yield prefix + key, None
+        else:
+            text = value if isinstance(value, str) else json.dumps(value)
+            yield prefix + key, text.encode(errors="replace").decode()

@@ -1,0 +1,334 @@
+"""Which column of a station log is which."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache
+
+from verglas.errors import VerglasError
+from verglas.readings.exports import Export, export_of
+from verglas.readings.measures import (
+    MEASURES,
+    STATE,
+    SUBSURFACE,
+    SURFACE,
+    TEMPERATURES,
+    Measure,
+    measure_key,
+)
+from verglas.readings.notes import Notes, listed
+from verglas.readings.options import ReadOptions
+from verglas.readings.selection import no_column, places_of, unmet_map
+from verglas.readings.sheet import Sheet, is_value
+from verglas.readings.sources import NotThisTable
+from verglas.readings.spellings import bare_key, key
+from verglas.readings.stations import LATITUDES, LONGITUDES, POINTS, STATION_IDS, STATION_NAMES
+from verglas.readings.time_columns import TimeColumns, find_time, is_time_name
+from verglas.readings.units import Unit, is_unit
+from verglas.surface import State, state_of
+
+_PLACE_NAMES = {
+    "station": (*STATION_IDS, *STATION_NAMES),
+    "latitude": LATITUDES,
+    "longitude": LONGITUDES,
+    "point": POINTS,
+}
+_VAGUE_STATIONS = (
+    "location",
+    "location_id",
+    "location_name",
+    "name",
+    "sensor_id",
+    "device_id",
+    "logger",
+    "id",
+)
+_PLACE_KEYS = {key(name) for names in _PLACE_NAMES.values() for name in names}
+_USUAL_DEPTH_CM = 30
+
+
+@dataclass(frozen=True)
+class Found:
+    """A column that holds a measure. ``number`` counts like sensors."""
+
+    measure: Measure
+    column: str
+    at: int = -1
+    unit: Unit | None = None
+    number: int | None = None
+    depth_cm: int | None = None
+    is_vague: bool = False
+
+    @property
+    def name(self) -> str:
+        """The inside name."""
+        return self.measure.numbered(self.number or 1)
+
+
+@dataclass(frozen=True, eq=False)
+class LogPlan:
+    """How to read the sheets that share one header."""
+
+    time: TimeColumns
+    places: dict[str, int]
+    """Those of ``station``, ``latitude``, ``longitude`` and ``point`` that are there."""
+    found: list[Found]
+    export: Export
+
+
+@lru_cache(maxsize=4096)
+def _readings_of(column: str) -> list[Found]:
+    """The measures that a column of this name could hold."""
+    found = []
+    for measure in MEASURES:
+        if match := measure.pattern.fullmatch(measure_key(column)):
+            parts = match.groupdict()
+            number = parts["number"] or parts["index"] or parts.get("sensor")
+            depth = parts.get("depth") or parts.get("cm")
+            unit = measure.units.get(parts["unit"])
+            numbers = (int(digits) if digits else None for digits in (number, depth))
+            found.append(Found(measure, column, -1, unit, *numbers, parts["vague"] is not None))  # type: ignore[misc,arg-type]
+    return found
+
+
+def is_log_name(name: str) -> bool:
+    """Whether a station log may have a column of this name."""
+    return len(name) < 80 and (bool(_readings_of(name)) or key(name) in _PLACE_KEYS or is_time_name(name))
+
+
+def inside_name(name: str, setting: str) -> Found:
+    """The measure, sensor and unit that a user means by ``surface_temp_2_f``."""
+    for found in _readings_of(name):
+        if not found.is_vague:
+            return found
+    names = listed(["time", "station", *(m.name for m in MEASURES), "latitude", "longitude"], 30)
+    raise VerglasError(
+        f"{setting}: '{name}' is not a name in a station log. Use {names}. "
+        "Another suffix gives another unit, as in surface_temp_f."
+    )
+
+
+class LogPlanner:
+    """Plans the reading of each sheet, once for each distinct header."""
+
+    def __init__(self, options: ReadOptions, notes: Notes, needs_surface: bool) -> None:
+        self._options, self._notes, self._needs_surface = options, notes, needs_surface
+        self._mapped = {
+            name: inside_name(name, f"--map {name}={column}")
+            for name, column in options.columns.items()
+            if name not in ("time", *_PLACE_NAMES)
+        }
+        self._plans: dict[object, LogPlan] = {}
+
+    def plan(self, sheet: Sheet) -> LogPlan:
+        """Raises ``NotThisTable`` when the sheet is no log."""
+        signature = (sheet.header, tuple(sheet.units.items()))
+        if signature in self._plans:
+            return self._plans[signature]
+        plan = self._new_plan(sheet)
+        # Without rows, a date cannot be told from a whole time, so later files get their own plan.
+        if sheet.sample:
+            self._plans[signature] = plan
+        return plan
+
+    def _new_plan(self, sheet: Sheet) -> LogPlan:
+        mapped = {name: places_of(column, sheet.header) for name, column in self._options.columns.items()}
+        taken = {at for places in mapped.values() for at in places}
+        time = find_time(sheet, self._options.columns.get("time"), ["time"], taken)
+        if time is None:
+            raise no_column(sheet, "time", self._options)
+        taken.update(time.places)
+        export = export_of(sheet.header)
+        chosen = [
+            replace(found, column=sheet.header[mapped[name][0]], at=mapped[name][0])
+            for name, found in self._mapped.items()
+            if len(mapped[name]) == 1
+        ]
+        remarks = Notes()
+        found = [
+            column
+            for measure in MEASURES
+            if measure is not SURFACE or self._needs_surface
+            for column in self._columns_of(measure, sheet, taken, chosen, export, remarks)
+        ]
+        self._check_enough(sheet, found)
+        places = {name: at[0] for name, at in mapped.items() if at and name in _PLACE_NAMES}
+        places = _places(sheet, taken | {column.at for column in found}) | places
+
+        for remark in remarks.take():
+            self._notes.add(remark)
+        if export.title:
+            self._notes.add(f"Read as {export.title}.")
+        used = {*time.places, *places.values(), *(column.at for column in found)}
+        self._notes.name(
+            "Columns left out", *(n for at, n in enumerate(sheet.header) if n and at not in used)
+        )
+        spelt = {"time": " + ".join(sheet.header[at] for at in time.places)}
+        spelt |= {name: sheet.header[at] for name, at in places.items() if name != "point"}
+        self._notes.name("Columns read", *(f"{own} as {name}" for name, own in spelt.items() if own != name))
+        return LogPlan(time, places, found, export)
+
+    def _check_enough(self, sheet: Sheet, found: list[Found]) -> None:
+        if self._needs_surface and not any(column.measure is SURFACE for column in found):
+            for name, wanted in self._mapped.items():
+                if wanted.measure is SURFACE:
+                    raise unmet_map(sheet.name, sheet.header, name, self._options.columns[name])
+            raise no_column(sheet, SURFACE.name, self._options)
+        if not found:
+            raise NotThisTable(
+                f"{sheet.name}: has no weather column. Its columns are {listed(sheet.header, 30)}. "
+                "Name them as in a station log, such as air_temp_c."
+            )
+
+    def _columns_of(
+        self,
+        measure: Measure,
+        sheet: Sheet,
+        taken: set[int],
+        chosen: list[Found],
+        export: Export,
+        notes: Notes,
+    ) -> list[Found]:
+        given = [self._with_unit(c, sheet, export, is_mapped=True) for c in chosen if c.measure is measure]
+        if len({column.name for column in given}) < len(given):
+            raise VerglasError(
+                f"--map names {measure.name} twice: {listed(c.column for c in given)}. Keep one."
+            )
+        if any(column.name == measure.name for column in given) and measure is not SURFACE:
+            return given
+        candidates = [
+            self._with_unit(replace(found, at=at), sheet, export, is_mapped=False)
+            for at, name in enumerate(sheet.header)
+            if at not in taken and len(name) < 80
+            for found in _readings_of(name)
+            if found.measure is measure and _suits(found, sheet, at)
+        ]
+        candidates = [column for column in candidates if not column.is_vague] or ([] if given else candidates)
+        if measure in (SURFACE, STATE):
+            return _sensors(given, candidates, sheet)
+        if measure is SUBSURFACE and candidates and all(column.depth_cm for column in candidates):
+            candidates = [
+                min(candidates, key=lambda c: (abs((c.depth_cm or 0) - _USUAL_DEPTH_CM), c.depth_cm))
+            ]
+        first = min((column.number or 1 for column in candidates), default=1)
+        rivals = _best([column for column in candidates if (column.number or 1) == first])
+        if len(rivals) > 1:
+            notes.add(f"{_rivalry(rivals, measure.name)} Until then, both are left out.")
+        return [replace(rivals[0], number=None)] if len(rivals) == 1 else []
+
+    def _with_unit(self, found: Found, sheet: Sheet, export: Export, is_mapped: bool) -> Found:
+        """The user's word comes first, then the export's, then the header's, then a setting for the rest."""
+        measure = found.measure
+        if not measure.units or (is_mapped and found.unit):
+            return found
+        for name, unit in self._options.units.items():
+            same = [
+                f
+                for f in _readings_of(name)
+                if f.measure is measure and key(name).startswith(key(measure.stem))
+            ]
+            if key(name) == key(found.column) or any(f.number in (None, found.number) for f in same):
+                return replace(found, unit=_unit(measure, unit, name))
+        if measure.name in export.units:
+            return replace(found, unit=_unit(measure, export.units[measure.name], measure.name))
+        named = next((f.unit for f in _readings_of(found.column) if f.measure is measure), None)
+        bracket = re.search(r"[(\[]([^(\[]*)[)\]]$", found.column)
+        named = named or (measure.units.get(key(bracket[1])) if bracket else None)
+        below = measure.units.get(key(sheet.units.get(found.at, "")))
+        if named and below and named != below and not named.is_amount:
+            raise VerglasError(
+                f"{sheet.name}: column '{found.column}' is in {named.label} by its name, and in {below.label} "
+                f"by the row of units. Say which with --map {measure.stem}_UNIT={found.column}."
+            )
+        general = self._options.units.get("temperature") or export.units.get("temperature")
+        rest = _unit(measure, general, "temperature") if general and measure in TEMPERATURES else None
+        return replace(found, unit=below or named or rest)
+
+
+def _unit(measure: Measure, text: str, setting: str) -> Unit:
+    if key(text) not in measure.units:
+        known = listed(unit.label for unit in measure.units.values() if not unit.is_amount)
+        raise VerglasError(f"units.{setting} in the mapping file: '{text}' is not one of {known}.")
+    return measure.units[key(text)]
+
+
+def _cells(sheet: Sheet, at: int) -> list[str]:
+    return [row[at] for row in sheet.sample if at < len(row) and row[at]]
+
+
+def _suits(found: Found, sheet: Sheet, at: int) -> bool:
+    """Whether the unit and cells below a name bear it out."""
+    stated = sheet.units.get(at, "")
+    if (
+        found.measure.units
+        and is_unit(stated)
+        and key(stated) not in {*found.measure.units, "deg", "degrees"}
+    ):
+        return False
+    if not found.is_vague:
+        return True
+    if found.measure is STATE:
+        return any(state_of(cell) is not State.UNKNOWN for cell in _cells(sheet, at))
+    if found.measure is SURFACE:
+        return found.unit is not None or key(stated) in SURFACE.units
+    return any(map(is_value, _cells(sheet, at))) or not _cells(sheet, at)
+
+
+def _best(rivals: list[Found]) -> list[Found]:
+    """Verglas's own name beats other spellings, and one reading in two units counts once."""
+    own = [column for column in rivals if key(column.column) == key(column.name)]
+    units = [column.unit for column in rivals]
+    stems = {re.sub(f"({'|'.join(c.measure.units)})$", "", key(c.column)) for c in rivals}
+    if not own and len(stems) == 1 and all(units) and len(set(units)) == len(units):
+        return [min(rivals, key=lambda column: column.unit != next(iter(column.measure.units.values())))]
+    return own or rivals
+
+
+def _rivalry(rivals: Sequence[Found], name: str) -> str:
+    columns = " and ".join(f"'{column.column}'" for column in rivals[:2])
+    return f"The columns {columns} could both be {name}. Choose with --map {name}=COLUMN."
+
+
+def _sensors(given: list[Found], candidates: list[Found], sheet: Sheet) -> list[Found]:
+    """Like sensors, numbered from 1. Those that the user mapped keep their numbers."""
+    first = min((1 if column.number is None else column.number for column in candidates), default=1)
+    has_plain = any(column.number is None for column in candidates)
+    shift = has_plain + 1 - first if has_plain and any(c.number in (0, 1) for c in candidates) else 1 - first
+    sensors = {column.number or 1: column for column in given}
+    if 1 in sensors:
+        # Beside a mapped column, one without a number is the rival that the user turned down.
+        candidates = [column for column in candidates if column.number is not None]
+        shift = max(shift, 0)
+    by_number: dict[int, list[Found]] = {}
+    for column in candidates:
+        number = 1 if column.number is None else column.number + shift
+        by_number.setdefault(number, []).append(replace(column, number=number))
+    for number, columns in sorted(by_number.items()):
+        rivals = _best(columns)
+        if len(rivals) > 1 and number not in sensors:
+            raise VerglasError(f"{sheet.name}: {_rivalry(rivals, rivals[0].name)}")
+        free = number if number not in sensors else max(*sensors, *by_number) + 1
+        sensors[free] = replace(rivals[0], number=free)
+    if sensors and 1 not in sensors:
+        sensors[1] = replace(sensors.pop(min(sensors)), number=1)
+    return [sensors[number] for number in sorted(sensors)]
+
+
+def _places(sheet: Sheet, taken: set[int]) -> dict[str, int]:
+    keys = ["" if at in taken else bare_key(name) for at, name in enumerate(sheet.header)]
+
+    def first(names: Sequence[str]) -> list[int]:
+        return [keys.index(key(name)) for name in names if key(name) in keys]
+
+    def is_point(at: int) -> bool:
+        return any(cell.upper().startswith("POINT") for cell in _cells(sheet, at))
+
+    def is_station(at: int) -> bool:
+        # An id that differs in every row counts the rows.
+        cells = _cells(sheet, at)
+        return not is_point(at) and (keys[at] != "id" or len(set(cells)) < len(cells))
+
+    found = {name: first(spellings) for name, spellings in _PLACE_NAMES.items()}
+    found["point"] = [] if found["latitude"] else list(filter(is_point, found["point"]))
+    found["station"] += filter(is_station, first(_VAGUE_STATIONS))
+    return {name: places[0] for name, places in found.items() if places}

@@ -1,0 +1,156 @@
+"""The numbers of a station log in inside units, and the care taken where no unit is stated."""
+
+import re
+from collections.abc import Mapping
+
+import polars as pl
+
+from verglas.errors import VerglasError
+from verglas.readings import measures, units
+from verglas.readings.gathering import note_strays, quantities
+from verglas.readings.log_plan import Found, LogPlan
+from verglas.readings.notes import Notes
+from verglas.readings.options import ReadOptions
+from verglas.readings.sheet import ROW, Sheet
+from verglas.readings.spellings import key
+from verglas.readings.texts import parse_texts, translated
+from verglas.readings.units import CELSIUS, FAHRENHEIT, KELVIN, Unit
+
+MISSING = (-99, -99.9, -99.99, -999, -999.9, -999.99, -6999, -7999, -9999, -9999.9, -99999, -32768, -32767)
+MISSING += (6999, 7999, 9999, 9999.9, 99999, 32767, 65535, 6553.5)
+# These are real values of pressure and of sunshine.
+_ALSO_MISSING = (999, 999.9, 999.99, 1001)
+_COMPASS = "N NNE NE ENE E ESE SE SSE S SSW SW WSW W WNW NW NNW"
+_DEGREES = {point: str(22.5 * at) for at, point in enumerate(_COMPASS.split())}
+_AMERICAN_ZONE = re.compile(r"America/|US/|Pacific/Honolulu|[ECMP]ST|Etc/GMT\+([4-9]|10)")
+_CUSTOMARY = ("°F", "mph", "in/h", "inches", "inches a step", "inHg", "mil")
+_COLDEST_USUAL_F = 10
+_ALIKE_K, _UNLIKE_K = 7, 11
+
+
+def numbers_of(
+    found: Found, raw: pl.DataFrame, sheet: Sheet, options: ReadOptions, notes: Notes
+) -> tuple[pl.Series, pl.Series | None]:
+    """One part of a column as numbers in the column's unit, and those cells that name their own unit."""
+    cells = raw[str(found.at)].alias(found.column)
+    if cells.dtype == pl.Float64 and not options.missing:
+        return cells, None
+    if found.measure is measures.WIND_DIRECTION and cells.dtype == pl.String:
+        cells = translated(parse_texts(cells), lambda cell: _DEGREES.get(cell.upper(), cell))
+    values, suffixes = quantities(cells, sheet.name, options.decimal or sheet.decimal, options.missing)
+    own = None
+    if suffixes is not None:
+        spellings = found.measure.units
+        spelt = translated(suffixes, lambda text: key(text) if key(text) in spellings else None)
+        is_bare_degree = suffixes == "°"
+        values = values.set(
+            (spelt.is_null() & suffixes.is_not_null() & ~is_bare_degree).fill_null(False), None
+        )
+        own = spelt if spelt.count() else None
+    note_strays(cells, values, sheet.name, raw[ROW], options.missing, notes)
+    return values, own
+
+
+def without_markers(values: pl.Series, measure: measures.Measure | None) -> pl.Series:
+    """Null in the place of NaN and of the numbers that loggers write for "missing"."""
+    low, high = values.nan_min(), values.nan_max()
+    if low is None or (low > -99 and high < 999):  # type: ignore[operator]
+        return values
+    is_large = measure in (measures.PRESSURE, measures.RADIATION)
+    markers = [float(marker) for marker in (*MISSING, *(() if is_large else _ALSO_MISSING))]
+    places = ((values <= -99) | (values >= 999)).arg_true()
+    suspects = values.gather(places)
+    return values.clone().scatter(places.filter(suspects.is_in(markers) | ~suspects.is_finite()), None)
+
+
+def converted(values: pl.Series, unit: Unit) -> pl.Series:
+    """In the inside unit. Rounding keeps 32 °F and 273.15 K at exactly 0 °C."""
+    return values if (unit.scale, unit.zero) == (1, 0) else ((values - unit.zero) * unit.scale).round(6)
+
+
+def settled_units(
+    plan: LogPlan,
+    frame: pl.DataFrame,
+    stated: Mapping[str, Unit | None],
+    source: str,
+    zone: str | None,
+    notes: Notes,
+) -> dict[str, Unit]:
+    """The unit of each column that has one beyond doubt. Refuses when a surface temperature has none."""
+    settled = {name: unit for name, unit in stated.items() if unit}
+    is_american = bool(_AMERICAN_ZONE.match(zone or "")) or any(
+        u.label in _CUSTOMARY for u in settled.values()
+    )
+    for found in plan.found:
+        if found.name in settled or not found.measure.units:
+            continue
+        values = frame[found.name]
+        if not values.count():
+            settled[found.name] = next(iter(found.measure.units.values()))
+        elif found.measure not in measures.TEMPERATURES:
+            if unit := _by_size(found.measure, values, is_american):
+                settled[found.name] = unit
+            else:
+                notes.add(_no_unit(found, plan) + " Until then, it is left out.")
+        elif unit := _temperature_unit(found, plan, frame, settled, is_american):
+            settled[found.name] = unit
+            notes.name(f"Taken as {unit.label} by their values, as no unit is stated", found.column)
+        elif found.measure in (measures.SURFACE, measures.AIR):
+            raise VerglasError(f"{source}: {_no_unit(found, plan)}")
+        else:
+            notes.add(_no_unit(found, plan) + " Until then, it is left out.")
+    return settled
+
+
+def _no_unit(found: Found, plan: LogPlan) -> str:
+    column = f'"{found.column}"' if re.search(r"[^\w.-]", found.column) else found.column
+    stem = found.name.removesuffix(f"_{found.measure.suffix}")
+    if found.measure in measures.TEMPERATURES:
+        return (
+            f"Column '{found.column}' states no unit, and could be Fahrenheit or Celsius. "
+            f"Say which with --map {stem}_f={column} or --map {stem}_c={column}."
+        )
+    labels = ", ".join(dict.fromkeys(u.label for u in found.measure.units.values() if not u.is_amount))
+    return f"Column '{found.column}' states no unit ({labels}). Give one as in --map {found.name}={column}."
+
+
+def _temperature_unit(
+    found: Found, plan: LogPlan, frame: pl.DataFrame, settled: Mapping[str, Unit], is_american: bool
+) -> Unit | None:
+    values = frame[found.name]
+    medians = frame.group_by("station").agg(pl.col(found.name).median())[found.name].drop_nulls()
+    if medians.is_between(220, 330).all():
+        return KELVIN
+    known = [f for f in plan.found if f.measure in measures.TEMPERATURES and f.name in settled]
+    known = [f for f in known if f.measure is not measures.FREEZING_POINT and frame[f.name].count()]
+    if found.measure is measures.FREEZING_POINT:
+        # Water freezes at 0 °C or below, so this follows the surface without being like it.
+        if (medians > 5).all():
+            return FAHRENHEIT if (medians <= 33).all() else None
+        return CELSIUS if known and settled[known[0].name] == CELSIUS else None
+    for other in known:
+        reference = converted(frame[other.name], settled[other.name])
+        gaps = {unit: (converted(values, unit) - reference).abs().median() for unit in (CELSIUS, FAHRENHEIT)}
+        if isinstance(gaps[CELSIUS], float) and isinstance(gaps[FAHRENHEIT], float):
+            (near, near_gap), (_, far_gap) = sorted(gaps.items(), key=lambda item: item[1])
+            is_like_neighbour = near == settled[other.name] and near_gap < 3 * _ALIKE_K
+            if is_like_neighbour or (near_gap < _ALIKE_K and far_gap > _UNLIKE_K):
+                return near
+    if known or is_american:
+        return None
+    return CELSIUS if (medians < _COLDEST_USUAL_F).all() else None
+
+
+def _by_size(measure: measures.Measure, values: pl.Series, is_american: bool) -> Unit | None:
+    usual, high = values.quantile(0.5) or 0, values.quantile(0.99) or 0
+    inside = next(iter(measure.units.values()))
+    if measure is measures.HUMIDITY:
+        return units.FRACTION if 0 < high <= 1.05 else units.PERCENT
+    if measure is measures.PRESSURE:
+        fitting = (measure.units[name] for name in ("hpa", "pa", "kpa", "inhg"))
+        return next((unit for unit in fitting if 800 <= usual * unit.scale <= 1100), None)
+    if measure is measures.CLOUD:
+        return inside if high > 10 else None
+    if measure.units is units.RATE:
+        return None if is_american and (values > 0).any() else inside
+    return inside if measure.units in (units.FLUX, units.ANGLE) or not (values > 0).any() else None

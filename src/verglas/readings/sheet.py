@@ -1,0 +1,189 @@
+"""A table of any format before its cells are typed, and the search for its header."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TypeAlias
+
+import polars as pl
+
+from verglas.errors import VerglasError
+from verglas.readings.notes import Notes
+from verglas.readings.numbers import decimal_mark
+from verglas.readings.sources import NotThisTable
+from verglas.readings.spellings import key
+from verglas.readings.units import is_unit
+
+ROW = "row"
+MAX_COLUMNS = 10_000
+SAMPLE_ROWS = 200
+Rows: TypeAlias = Sequence[Sequence[str]]
+Recognises: TypeAlias = Callable[[str], bool]
+
+_VALUE = re.compile(r"[-+−]?[.,]?\d[\d\s.,:/+\-TZeE]*(?:[AP]M|°?[CF]|%)?")
+_TIME_UNIT = re.compile(r"ts|rn|utc\d*|gmt\d*|local(time)?|iso8601|[ymdhst]+|text|code|id|date|time")
+_SUMMARIES = ("total", "totals", "grand total", "subtotal", "sum", "average", "mean", "minimum", "maximum")
+_SUMMARIES += ("summe", "gesamt", "summa", "yhteensä", "iš viso", "合計", "總計", "合计", "总计")
+_SUMMARY_CELLS = [
+    f"{spelt}{end}"
+    for word in _SUMMARIES
+    for spelt in {word, word.title(), word.capitalize(), word.upper()}
+    for end in ("", ":")
+]
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """One table in a file.
+
+    ``read`` is given the places of the wanted columns, each with whether it should hold numbers. It yields
+    frames whose columns are named by those places, beside ``ROW``. Cells that may need work come as text.
+    """
+
+    name: str
+    header: tuple[str, ...]
+    read: Callable[[Mapping[int, bool]], Iterator[pl.DataFrame]]
+    units: Mapping[int, str] = field(default_factory=dict)
+    sample: Rows = ()
+    decimal: str | None = None
+    station: str | None = None
+    size: int = 0
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Where the header and the first row of data lie among the first rows, counted from 0."""
+
+    header_at: int
+    data_at: int
+    header: tuple[str, ...]
+    units: dict[int, str]
+    station: str | None
+    known: int
+
+
+def is_value(cell: str) -> bool:
+    """Whether a cell looks like a number or a time, and so unlike a column's name."""
+    return _VALUE.fullmatch(cell) is not None
+
+
+def find_layout(name: str, rows: Rows, recognises: Recognises) -> Layout:
+    """Find the header below any titles, and the row of units below that."""
+    if max(map(len, rows), default=0) > MAX_COLUMNS:
+        raise VerglasError(f"{name}: has more than the limit of {MAX_COLUMNS:,} columns.")
+    filled = [at for at, row in enumerate(rows) if any(row)]
+    if not filled:
+        raise NotThisTable(f"{name}: no readings: the file is empty.")
+    if rows[filled[0]][0] == "TOA5" and len(filled) >= 4:
+        about, names, units, _ = (rows[at] for at in filled[:4])
+        known = sum(map(recognises, names))
+        station = about[1] if len(about) > 1 else None
+        return Layout(filled[1], filled[3] + 1, _names(names, ()), dict(enumerate(units)), station, known)
+
+    header_at, known = _header_row(rows, filled, recognises)
+    below = [at for at in filled if at > header_at]
+    has_units = bool(below) and _is_units(rows[below[0]])
+    data_at = (below[0] if has_units else header_at) + 1
+    units_of = dict(enumerate(rows[below[0]])) if has_units else {}
+    header = _names(rows[header_at], rows[data_at:])
+    return Layout(header_at, data_at, header, units_of, _titled_station(rows[:header_at]), known)
+
+
+def _header_row(rows: Rows, filled: list[int], recognises: Recognises) -> tuple[int, int]:
+    widths = sorted(sum(map(bool, rows[at])) for at in filled[len(filled) // 2 :])
+    usual = widths[len(widths) // 2]
+    best, best_width, best_known = filled[0], 0, 0
+    for at in filled:
+        cells = [cell for cell in rows[at] if cell]
+        names = [cell for cell in cells if not is_value(cell)]
+        is_wordy = 2 * len(names) > len(cells)
+        is_full = len(cells) >= usual * 0.75
+        if not is_wordy and is_full and best_width >= max(2, usual * 0.75) and is_value(cells[0]):
+            break
+        known = sum(map(recognises, names))
+        is_pure = len(names) == len(cells)
+        is_wider = len(cells) > best_width + (best_width > 1) and best_width < usual
+        if (is_wider and (is_wordy or known) and (known >= best_known or best_width < usual * 0.75)) or (
+            known > best_known and is_pure and (known > 1 or len(cells) > best_width)
+        ):
+            best, best_width, best_known = at, len(cells), known
+    return best, best_known
+
+
+def _is_units(row: Sequence[str]) -> bool:
+    cells = [cell for cell in row if key(cell)]
+    if not cells or any(map(is_value, cells)):
+        return False
+    units = [cell for cell in cells if is_unit(cell) or cell[0] + cell[-1] in ("[]", "()")]
+    clocks = [cell for cell in cells if _TIME_UNIT.fullmatch(key(cell)) and cell not in units]
+    # One letter alone is as likely to be a grade or a direction.
+    is_telling = any(len(cell) > 1 for cell in units) or len(units) + len(clocks) == len(cells)
+    return bool(units) and is_telling and 2 * (len(units) + len(clocks)) > len(cells)
+
+
+def _names(header: Sequence[str], data: Rows) -> tuple[str, ...]:
+    names = [" ".join(cell.split()) for cell in header]
+    if names:
+        names[0] = re.sub(r"^#\s*(?=\w)", "", names[0])
+    while names and not names[-1] and not any(len(row) >= len(names) and row[len(names) - 1] for row in data):
+        names.pop()
+    return tuple(names)
+
+
+def _titled_station(titles: Rows) -> str | None:
+    for row in titles:
+        line = ":".join(cell for cell in row if cell)
+        if match := re.fullmatch(r"[#\s]*(?:station|site)[ _]?(?:name|id)?\s*[:=]+\s*([^:]+)", line, re.I):
+            return match[1].strip()
+    return None
+
+
+def sampled_decimal(rows: Rows) -> str | None:
+    """The decimal mark that the first rows show."""
+    cells = {cell for row in rows for cell in row if "," in cell}
+    if not cells:
+        return "." if any("." in cell and is_value(cell) for row in rows for cell in row) else None
+    return decimal_mark(pl.Series(list({cell for row in rows for cell in row}), dtype=pl.String))
+
+
+def without_clutter(
+    cells: pl.DataFrame, name: str, layout: Layout, above: Rows, notes: Notes
+) -> pl.DataFrame:
+    """Leave out empty rows, comments, totals and repeats of the rows ``above`` the data."""
+    places = [column for column in cells.columns if column != ROW]
+    lead = cells[places[0]]
+    if lead.dtype == pl.String:
+        openings = [*_SUMMARY_CELLS, *layout.header, *(row[0] for row in above if row)]
+        suspect = lead.is_in(openings).fill_null(True) | lead.str.contains(r"^(?:[\s#]|$)").fill_null(True)
+    else:
+        suspect = lead.is_null()
+    if not suspect.any():
+        return cells
+
+    rows = cells.filter(suspect).with_columns(
+        pl.col(places).cast(pl.String).str.strip_chars().replace("", None)
+    )
+    opening, count = pl.coalesce(places), pl.sum_horizontal(pl.col(places).is_not_null())
+    is_repeat = pl.any_horizontal(
+        pl.all_horizontal(pl.col(at).fill_null("") == _cell(row, int(at)) for at in places)
+        for row in (layout.header, *above)
+    )
+    names = pl.sum_horizontal(pl.col(places).is_in(layout.header))
+    reordered = rows.filter(~is_repeat & (names >= 2) & (2 * names > count))
+    if reordered.height:
+        raise VerglasError(
+            f"{name}, row {reordered[ROW][0]}: a second header with other columns. Save each table as a file."
+        )
+    # A total has numbers beside it, or nothing; a case whose type is "Total" has other words.
+    wordy = pl.sum_horizontal(pl.col(places).str.contains(r"^\p{L}"))
+    is_total = opening.is_in(_SUMMARY_CELLS) & (wordy == 1)
+    is_comment = opening.str.contains(r"^#(?:\s|$)") | (opening.str.starts_with("#") & (count == 1))
+    totals = rows.filter(is_total)
+    if totals.height:
+        notes.count("Rows of totals left out", totals.height, f"{name}, row {totals[ROW][0]}")
+    clutter = rows.filter((count == 0) | is_repeat | is_total | (is_comment & (len(places) > 1)))
+    return cells.filter(~pl.col(ROW).is_in(clutter[ROW].implode()))
+
+
+def _cell(row: Sequence[str], at: int) -> str:
+    return row[at] if at < len(row) else ""

@@ -1,0 +1,252 @@
+"""Station logs and weather forecasts, in Verglas's names and units."""
+
+from collections.abc import Iterator
+
+import polars as pl
+
+from verglas.errors import VerglasError
+from verglas.readings import measures
+from verglas.readings.gathering import OFFSET, SHEET, Origins, quantities, stacked
+from verglas.readings.log_plan import LogPlan, LogPlanner, inside_name, is_log_name
+from verglas.readings.log_values import converted, numbers_of, settled_units, without_markers
+from verglas.readings.log_words import danger, words_of
+from verglas.readings.measures import MEASURES, PRECIPITATION, RAIN, SNOWFALL, STATE
+from verglas.readings.notes import Notes
+from verglas.readings.options import ReadOptions
+from verglas.readings.repeats import sorted_once
+from verglas.readings.selection import Selection
+from verglas.readings.sheet import ROW, Sheet
+from verglas.readings.sources import Sources
+from verglas.readings.spellings import key
+from verglas.readings.station_names import names_from_files
+from verglas.readings.stations import coordinates
+from verglas.readings.table import Table
+from verglas.readings.texts import parse_texts, states
+from verglas.readings.times import TimeReader
+from verglas.readings.units import Unit
+
+_DEFAULTS = ReadOptions()
+_AXES = {"latitude": 90, "longitude": 180}
+_UNIT, _AMOUNT = " unit", " amount"
+_FALLS = (PRECIPITATION.name, RAIN.name, SNOWFALL.name)
+
+
+def read_station_log(sources: Sources, options: ReadOptions = _DEFAULTS) -> Table:
+    """Read road weather station logs: one row for each station and time, sorted by both.
+
+    ``station``, ``time`` and ``surface_temp_c`` are always there, and the other columns where a log has
+    them. ``state`` is the ``State`` of the sensor's word in ``surface_state``, and null where that is.
+    """
+    return _LogReading(options, is_forecast=False).read(sources)
+
+
+def read_weather_table(sources: Sources, options: ReadOptions = _DEFAULTS) -> Table:
+    """Read a weather forecast that has a station log's columns, without ``surface_temp_c``.
+
+    A forecast that names no stations holds for all, and has no ``station`` column.
+    """
+    return _LogReading(options, is_forecast=True).read(sources)
+
+
+class _LogReading:
+    def __init__(self, options: ReadOptions, is_forecast: bool) -> None:
+        self._options, self._is_forecast = options, is_forecast
+        self._notes = Notes()
+        self._codes = _checked_codes(options)
+        self._clock = TimeReader(options.timezone, options.date_order, self._notes, options.missing)
+        planner = LogPlanner(options, self._notes, needs_surface=not is_forecast)
+        self._selection = Selection(options, self._notes, is_log_name, planner.plan, is_choosy=True)
+        self._unnamed: dict[int, str] = {}
+
+    def read(self, sources: Sources) -> Table:
+        parts: dict[LogPlan, list[pl.DataFrame]] = {}
+        for sheet, plan in self._selection.walk(sources):
+            for part in self._parts(sheet, plan):
+                parts.setdefault(plan, []).append(part)
+        self._check_units()
+        first = self._selection.sheets[0][0]
+        if not parts:
+            raise VerglasError(f"{first}: no readings: there is a header, but no rows.")
+        frame = stacked([self._measured(plan, stacked(parts.pop(plan))) for plan in list(parts)])
+        frame = self._located(frame)
+        if not frame.height:
+            raise VerglasError(f"{first}: no readings: no row has both a time and a station.")
+        frame = _with_precipitation(sorted_once(frame, self._notes))
+        if STATE.name in frame.columns:
+            frame = frame.with_columns(state=states(frame[STATE.name]))
+        frame = frame.select(sorted(frame.columns, key=_column_order))
+        if self._is_forecast and (frame["station"] == "").all():
+            frame = frame.drop("station")
+        return Table(frame, [self._summary(frame), *self._notes.take()], self._clock.zone or "UTC")
+
+    def _summary(self, frame: pl.DataFrame) -> str:
+        files = len({name for name, _ in self._selection.sheets})
+        counts = {"row": frame.height, "file": files}
+        if "station" in frame.columns:
+            counts["station"] = frame["station"].rle().len()
+        said = [f"{count:,} {noun}{'' if count == 1 else 's'}" for noun, count in counts.items()]
+        span = pl.Series([frame["time"].min(), frame["time"].max()]).dt.convert_time_zone(
+            self._clock.zone or "UTC"
+        )
+        start, end = span.dt.to_string("%Y-%m-%dT%H:%M%:z")
+        return f"Read {' of '.join(said[::2])} from {said[1]}, {start} to {end}."
+
+    def _check_units(self) -> None:
+        columns = {key(column) for _, header in self._selection.sheets for column in header}
+        for name in self._options.units:
+            if name != "temperature" and key(name) not in columns:
+                inside_name(name, f"units.{name} in the mapping file")
+
+    def _parts(self, sheet: Sheet, plan: LogPlan) -> Iterator[pl.DataFrame]:
+        """A sheet's numbers as numbers. Times, words and units wait until all files are in."""
+        options, number = self._options, len(self._selection.sheets) - 1
+        wanted = {at: name in _AXES for name, at in plan.places.items()} | dict.fromkeys(
+            plan.time.places, False
+        )
+        wanted |= {found.at: bool(found.measure.units) for found in plan.found}
+        constants = {SHEET: pl.lit(number, pl.UInt32)}
+        if "station" not in plan.places:
+            constants["station"] = pl.lit(options.station or sheet.station or "")
+            if not (options.station or sheet.station):
+                self._unnamed[number] = sheet.name
+        for raw in sheet.read(wanted):
+            columns = {ROW: raw[ROW], "time": plan.time.cells(raw)}
+            for name, at in plan.places.items():
+                columns[name] = raw[str(at)]
+                if name in _AXES:
+                    columns[name] = quantities(
+                        raw[str(at)], sheet.name, options.decimal or sheet.decimal, ()
+                    )[0]
+            for found in plan.found:
+                columns[found.name] = raw[str(found.at)]
+                if found.measure.units:
+                    columns[found.name], own_units = numbers_of(found, raw, sheet, options, self._notes)
+                    columns |= {} if own_units is None else {found.name + _UNIT: own_units}
+            if raw.height:
+                yield pl.DataFrame(columns).with_columns(**constants)
+
+    def _measured(self, plan: LogPlan, frame: pl.DataFrame) -> pl.DataFrame:
+        """The rows of one header, in inside units and words."""
+        source = self._selection.sheets[frame[SHEET][0]][0]
+        if "station" in plan.places:
+            frame = frame.with_columns(parse_texts(frame["station"], self._options.missing))
+        numeric = [found for found in plan.found if found.measure.units]
+        frame = frame.with_columns(without_markers(frame[found.name], found.measure) for found in numeric)
+        stated = {found.name: found.unit for found in numeric}
+        for found in numeric:
+            if found.name + _UNIT in frame.columns:
+                stated[found.name] = (
+                    found.unit or found.measure.units[frame[found.name + _UNIT].drop_nulls()[0]]
+                )
+        zone = self._clock.zone
+        units = settled_units(plan, frame, stated, source, zone, self._notes)
+
+        columns = [frame[name] for name in (SHEET, ROW, "station", "time")]
+        for found in numeric:
+            if unit := units.get(found.name):
+                values = _in_inside_unit(frame, found.name, unit, dict(found.measure.units))
+                columns.append(values.alias(found.name + _AMOUNT if unit.is_amount else found.name))
+                label = (
+                    ""
+                    if (unit.scale, unit.zero, unit.is_amount) == (1, 0, False)
+                    else f" (from {unit.label})"
+                )
+                if found.column != found.name:
+                    self._notes.name("Columns read", f"{found.column} as {found.name}{label}")
+        return pl.DataFrame([*columns, *self._words(plan, frame), *_coordinates(frame)]).with_columns(
+            pl.lit(plan.time.offset, pl.Int32).alias(OFFSET)
+        )
+
+    def _words(self, plan: LogPlan, frame: pl.DataFrame) -> list[pl.Series]:
+        columns: dict[str, pl.Series] = {}
+        for found in plan.found:
+            if found.measure.units:
+                continue
+            name = found.measure.name
+            codes = {**plan.export.codes.get(name, {}), **self._codes.get(name, {})}
+            words = words_of(found, frame[found.name], codes, self._options.missing, self._notes)
+            if words is None:
+                continue
+            if name in columns:
+                is_worse = danger(words).fill_null(-1) > danger(columns[name]).fill_null(-1)
+                words = words.zip_with(is_worse, columns[name])
+            columns[name] = words.alias(name)
+            if found.column != name:
+                self._notes.name("Columns read", f"{found.column} as {name}")
+        return list(columns.values())
+
+    def _located(self, frame: pl.DataFrame) -> pl.DataFrame:
+        """Give each row its instant and station, and leave out those that lack one."""
+        origins = Origins(frame, self._selection.sheets)
+        times = self._clock.read(frame["time"], origins, frame[OFFSET], frame.select(SHEET, "station"))
+        frame = frame.with_columns(times)
+        if self._unnamed:
+            frame = self._named(frame)
+        if frame["time"].has_nulls() or frame["station"].has_nulls():
+            is_lost = frame["time"].is_null() | frame["station"].is_null()
+            what = "Rows left out for want of a time or a station"
+            self._notes.count(what, int(is_lost.sum()), origins(is_lost.arg_max() or 0))
+            frame = frame.filter(~is_lost)
+        return frame.drop(SHEET, ROW, OFFSET)
+
+    def _named(self, frame: pl.DataFrame) -> pl.DataFrame:
+        first_measure = next((m.name for m in MEASURES if m.name in frame.columns), ROW)
+        names = names_from_files(self._unnamed, frame.select(SHEET, "time", first_measure))
+        is_alone = len(set(names.values())) == 1 and len(names) == len(self._selection.sheets)
+        if self._is_forecast and is_alone:
+            return frame
+        what = "No station column, so named after the files (station in a --mapping file gives one name)"
+        self._notes.name(what, *names.values())
+        return frame.with_columns(station=pl.col(SHEET).replace_strict(names, default=pl.col("station")))
+
+
+def _checked_codes(options: ReadOptions) -> dict[str, dict[str, str]]:
+    for name in options.codes:
+        if name not in (STATE.name, measures.PRECIPITATION_TYPE.name):
+            raise VerglasError(
+                f"codes.{name} in the mapping file: use codes.surface_state or codes.precipitation_type."
+            )
+    return {name: dict(table) for name, table in options.codes.items()}
+
+
+def _in_inside_unit(frame: pl.DataFrame, name: str, unit: Unit, spellings: dict[str, Unit]) -> pl.Series:
+    """A unit in a cell overrules that of its column."""
+    values = converted(frame[name], unit)
+    if name + _UNIT in frame.columns:
+        for spelling in frame[name + _UNIT].unique().drop_nulls():
+            own = converted(frame[name], spellings[spelling])
+            values = own.zip_with(frame[name + _UNIT].eq_missing(spelling), values)
+    return values
+
+
+def _coordinates(frame: pl.DataFrame) -> list[pl.Series]:
+    source = coordinates(frame["point"].cast(pl.String)) if "point" in frame.columns else frame
+    axes = [without_markers(source[name], None) for name in _AXES if name in source.columns]
+    return [axis.set((axis.abs() > _AXES[axis.name]).fill_null(False), None) for axis in axes]
+
+
+def _with_precipitation(frame: pl.DataFrame) -> pl.DataFrame:
+    """Rates from amounts, and the total from rain and snow."""
+    hours = (pl.col("time").diff().over("station").dt.total_seconds() / 3600).fill_null(1).clip(1 / 60, None)
+    for name in _FALLS:
+        if name + _AMOUNT in frame.columns:
+            rate = (pl.col(name + _AMOUNT) / hours).round(6)
+            stated = [name] if name in frame.columns else []
+            frame = frame.with_columns(pl.coalesce(*stated, rate).alias(name)).drop(name + _AMOUNT)
+    parts = [pl.col(name) for name in _FALLS[1:] if name in frame.columns]
+    if not parts:
+        return frame
+    # With a part missing, the other shows that something falls, but cannot show that nothing does.
+    total = pl.sum_horizontal(parts)
+    is_whole = pl.all_horizontal(part.is_not_null() for part in parts) & (RAIN.name in frame.columns)
+    stated = [PRECIPITATION.name] if PRECIPITATION.name in frame.columns else []
+    summed = pl.when(is_whole | (total > 0)).then(total.round(6))
+    return frame.with_columns(pl.coalesce(*stated, summed).alias(PRECIPITATION.name)).drop(
+        RAIN.name, strict=False
+    )
+
+
+def _column_order(name: str) -> tuple[int, int, str]:
+    order = ["station", "time", *(measure.name for measure in MEASURES), *_AXES]
+    order.insert(order.index(STATE.name) + 1, "state")
+    return order.index(name if name in order else measures.SURFACE.name), len(name), name

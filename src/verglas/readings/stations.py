@@ -1,0 +1,62 @@
+"""The table of stations: their names and where they stand."""
+
+import polars as pl
+
+from verglas.errors import VerglasError
+from verglas.readings.options import ReadOptions
+from verglas.readings.reader import read_table
+from verglas.readings.sources import Sources
+from verglas.readings.table import Column, Table
+
+STATION_IDS = ("station", "station_id", "station_uid", "station_code", "station_no", "station_number", "stid")
+STATION_IDS += ("site", "site_id", "site_code", "rwis_id", "asema", "stn", "stn_id")
+STATION_NAMES = ("station_name", "site_name")
+LATITUDES = ("latitude", "lat_wgs84", "latitude_wgs84", "lat", "lat_deg", "latitude_deg", "lat_dd")
+LONGITUDES = ("longitude", "long_wgs84", "lon_wgs84", "longitude_wgs84", "lon", "long", "lng", "lon_deg")
+LONGITUDES += ("longitude_deg", "lon_dd")
+POINTS = ("station_location", "geometry", "geom", "wkt", "the_geom", "point", "coordinates", "location")
+_POINT = r"(?i)POINT\s*Z?\s*\(\s*(?<longitude>[-+\d.]+)\s+(?<latitude>[-+\d.]+)"
+_COLUMNS = (
+    Column("station", "text", (*STATION_IDS, "id", *STATION_NAMES, "name"), required=True),
+    Column("name", "text", STATION_NAMES),
+    Column("latitude", "number", LATITUDES),
+    Column("longitude", "number", LONGITUDES),
+    Column(
+        "route", "text", ("road_id", "route_id", "road", "road_no", "road_number", "highway", "road_name")
+    ),
+    Column("km", "number", ("m_km", "km_post", "kilometre", "kilometer", "chainage_km")),
+    Column("point", "text", POINTS),
+)
+_DEFAULTS = ReadOptions()
+
+
+def coordinates(points: pl.Series) -> pl.DataFrame:
+    """``longitude`` and ``latitude`` from cells such as ``POINT (25.18 54.64)``."""
+    distinct = points.unique().drop_nulls()
+    found = distinct.str.extract_groups(_POINT).struct.unnest().cast(pl.Float64, strict=False)
+    return pl.DataFrame(
+        points.replace_strict(distinct, axis, default=None, return_dtype=pl.Float64).alias(axis.name)
+        for axis in found
+    )
+
+
+def read_stations(path: Sources, options: ReadOptions = _DEFAULTS) -> Table:
+    """Read ``station`` and whichever are there of ``name``, ``latitude``, ``longitude``, ``route``, ``km``."""
+    table = read_table(path, _COLUMNS, options)
+    frame = table.frame.drop_nulls("station")
+    if "point" in frame.columns and not {"latitude", "longitude"} <= set(frame.columns):
+        found = coordinates(frame["point"])
+        frame = frame.with_columns(axis for axis in found if axis.count())
+    frame = frame.select(c.name for c in _COLUMNS[:-1] if c.name in frame.columns).unique(maintain_order=True)
+    for axis, limit in (("latitude", 90), ("longitude", 180)):
+        if axis in frame.columns and (outside := frame.filter(pl.col(axis).abs() > limit)).height:
+            raise VerglasError(
+                f"{path}: station '{outside['station'][0]}' has the {axis} {outside[axis][0]:.10g}. "
+                "Give coordinates in WGS 84 degrees, in columns named latitude and longitude."
+            )
+    place = [axis for axis in ("latitude", "longitude") if axis in frame.columns]
+    stations = frame.group_by("station", maintain_order=True)
+    moved = stations.agg(pl.col(place).drop_nulls().n_unique() > 1).filter(pl.any_horizontal(False, *place))
+    if moved.height:
+        raise VerglasError(f"{path}: station '{moved['station'][0]}' is listed at two places. Keep one row.")
+    return Table(stations.agg(pl.all().first(ignore_nulls=True)), table.notes, table.zone)

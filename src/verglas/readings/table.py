@@ -1,0 +1,28 @@
+"""What a reader is asked for, and what it gives back."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+import polars as pl
+
+
+@dataclass(frozen=True)
+class Column:
+    """A column to look for, by its name and then by each alias in turn. Case and spacing do not count.
+
+    A ``state`` column holds the values of ``surface.State``: ``unknown`` for a strange word, null for none.
+    """
+
+    name: str
+    kind: Literal["time", "number", "text", "state"]
+    aliases: tuple[str, ...] = ()
+    required: bool = False
+
+
+@dataclass(frozen=True)
+class Table:
+    """Typed rows, notes on what was understood and left out, and the zone in which to print times."""
+
+    frame: pl.DataFrame
+    notes: list[str] = field(default_factory=list)
+    zone: str = "UTC"

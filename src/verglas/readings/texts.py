@@ -1,0 +1,54 @@
+"""Cells as text, and the words that codes stand for."""
+
+from collections.abc import Callable, Collection, Mapping
+
+import polars as pl
+
+from verglas.surface import state_of
+
+NO_TEXT = ("", "-", "--", "–", "—", "null", "n/a", "na", "nan", "#n/a", "\\n", "<na>")
+
+
+def as_text(cells: pl.Series) -> pl.Series:
+    """Cells of any type as a CSV would hold them. A whole number has no ``.0``."""
+    if cells.dtype.is_float():
+        return cells.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
+    return cells.cast(pl.String)
+
+
+def parse_texts(cells: pl.Series, missing: Collection[str] = ()) -> pl.Series:
+    """Trimmed text, with null for an empty cell, ``NULL``, ``N/A``, a dash or one of ``missing``."""
+    cells = as_text(cells)
+    distinct = cells.unique().drop_nulls()
+    trimmed = distinct.str.strip_chars()
+    absent = trimmed.str.to_lowercase().is_in([*NO_TEXT, *(marker.lower() for marker in missing)])
+    changed = absent | (trimmed != distinct)
+    if not changed.any():
+        return cells
+    return cells.replace(distinct.filter(changed), trimmed.set(absent, None).filter(changed))
+
+
+def translated(cells: pl.Series, meaning: Callable[[str], str | None]) -> pl.Series:
+    """Apply ``meaning`` once to each distinct text."""
+    distinct = cells.unique().drop_nulls()
+    meanings = pl.Series([meaning(text) for text in distinct], dtype=pl.String)
+    return cells.replace_strict(distinct, meanings, default=None, return_dtype=pl.String)
+
+
+def code_key(code: str) -> str:
+    """One spelling for ``2``, ``2.0``, ``2,00`` and ``02``, and for a word in any case."""
+    try:
+        return f"{float(code.replace(',', '.').replace('−', '-')):.15g}"
+    except ValueError:
+        return code.strip().casefold()
+
+
+def decoded(cells: pl.Series, codes: Mapping[str, str]) -> pl.Series:
+    """Put its word in the place of each code. Other cells stay as they are."""
+    word_of = {code_key(code): word for code, word in codes.items()}
+    return translated(cells, lambda cell: word_of.get(code_key(cell), cell)) if codes else cells
+
+
+def states(sensor_words: pl.Series) -> pl.Series:
+    """The ``State`` value of each word."""
+    return translated(sensor_words, lambda word: state_of(word).value)

@@ -1,0 +1,189 @@
+"""The column, or columns, that hold a table's times."""
+
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+import polars as pl
+
+from verglas.errors import VerglasError
+from verglas.readings.selection import places_of
+from verglas.readings.sheet import Sheet
+from verglas.readings.spellings import bare_key, key
+from verglas.readings.texts import as_text
+from verglas.readings.zones import offset_minutes
+
+_WHOLE = [
+    "time",
+    "datetime",
+    "timestamp",
+    "dateandtime",
+    "obtime",
+    "obstime",
+    "observationtime",
+    "observedat",
+    "measuredat",
+    "measuredtime",
+    "measurementtime",
+    "validtime",
+    "valid",
+    "ts",
+    "tmstamp",
+    "zeitstempel",
+    "zeitpunkt",
+    "aikaleima",
+    "datahora",
+    "fechahora",
+    "epoch",
+    "unixtime",
+]
+_DATES = ["date", "data", "datum", "fecha", "dato", "paivamaara", "pvm", "obsdate", "日期", "day"]
+_CLOCKS = [
+    "time",
+    "timeofday",
+    "clock",
+    "horario",
+    "hora",
+    "heure",
+    "zeit",
+    "uhrzeit",
+    "tid",
+    "aika",
+    "klo",
+    "laikas",
+    "obstime",
+    "時間",
+    "时间",
+    "hour",
+    "hhmm",
+]
+_PARTS = [
+    names.split()
+    for names in (
+        "year yyyy yr vuosi jahr 年",
+        "month mo mon kk kuukausi monat 月 mm",
+        "day dd dy pv paiva tag 日",
+        "hour hh hr tunti stunde 時 时 time klo",
+        "minute min mi mn minuutti 分",
+        "second sec ss 秒",
+    )
+]
+_ZONE_IN_NAME = re.compile(
+    r"(?:[\s_(\[]+|^|(?<=[a-z])(?=UTC|GMT))"
+    r"((?i:utc|gmt)(?:\s*[+\-−]\s*\d{1,2}(?::?\d\d)?)?|[+\-−]\d\d:?\d\d|Z)[\s)\]]*$"
+)
+_HAS_DATE = re.compile(r"\d[-/.年]\s?\d+[-/.月]\s?\d|\d{7}|^\d{5}(?:[.,]|$)|[A-Za-z]{3}")
+_HAS_CLOCK = re.compile(r"\d:\d\d")
+_DAY_START = r"[ T]00:00(?::00(?:\.0+)?)?$"
+
+
+@dataclass(frozen=True)
+class TimeColumns:
+    """One place for a whole time, two for a date and a clock, or three to six from year to second."""
+
+    places: tuple[int, ...]
+    offset: int | None
+    """The minutes east of UTC that the header states."""
+
+    def cells(self, raw: pl.DataFrame) -> pl.Series:
+        """The times as one column."""
+        if len(self.places) == 1:
+            return raw[str(self.places[0])]
+        parts = [as_text(raw[str(at)]).str.strip_chars() for at in self.places]
+        if len(parts) == 2:
+            return parts[0].str.replace(_DAY_START, "") + " " + _clock(parts[1])
+        year, month, day, *clock = (part.str.replace(r"[.,]0+$", "") for part in parts)
+        year = ("20" + year).zip_with((year.str.len_chars() == 2).fill_null(False), year)
+        date = year + "-" + month.str.zfill(2) + "-" + day.str.zfill(2)
+        if len(clock) < 2:
+            return date + " " + _clock(clock[0]) if clock else date
+        time = date + " " + clock[0].str.zfill(2)
+        for part in clock[1:]:
+            time = time + ":" + part.str.zfill(2)
+        return time
+
+
+def _clock(cells: pl.Series) -> pl.Series:
+    """A time of day from a fraction of a day, from hours alone, or from 930 for 09:30."""
+    fraction = cells.str.replace(",", ".").str.extract(r"^(0\.\d{3,}|0\.\d)$").cast(pl.Float64)
+    from_fraction = (
+        ((fraction * 86_400).round().cast(pl.Int64) % 86_400 * 10**9).cast(pl.Time).cast(pl.String)
+    )
+    is_count = cells.str.contains(r"^\d{1,6}$").fill_null(False)
+    longest = cells.filter(is_count).str.len_bytes().max()
+    width = 2 if longest in (None, 1, 2) else 4 if longest in (3, 4) else 6
+    counted = cells.str.zfill(width).str.pad_end(6, "0").str.replace(r"(\d\d)(\d\d)(\d\d)", "${1}:${2}:${3}")
+    return from_fraction.fill_null(counted.zip_with(is_count, cells))
+
+
+def _name_key(name: str) -> str:
+    return re.sub(
+        r"^(?:local|utc)(?=.)|(?<=.)(?:local|iso8601|iso)$", "", bare_key(_ZONE_IN_NAME.sub("", name) or name)
+    )
+
+
+def is_time_name(name: str) -> bool:
+    """Whether a column of this name may hold a time or a part of one."""
+    return _name_key(name) in {*_WHOLE, *_DATES, *_CLOCKS, *_PARTS[0]}
+
+
+def find_time(
+    sheet: Sheet, mapped: str | None, names: Sequence[str], taken: Collection[int], is_main: bool = True
+) -> TimeColumns | None:
+    """Find a time by the user's word, then by ``names``, and for the main time by the usual spellings."""
+    keys = ["" if at in taken else _name_key(name) for at, name in enumerate(sheet.header)]
+
+    def find(spellings: Sequence[str], besides: Collection[int] = ()) -> list[int]:
+        found = [at for name in spellings for at, own in enumerate(keys) if own == name and at not in besides]
+        # Of two columns of one name, that with a stated zone needs no --timezone.
+        return sorted(
+            (at for at in found if keys[at] == keys[found[0]]), key=lambda at: _offset(sheet, [at]) is None
+        )[:1]
+
+    places = places_of(mapped, sheet.header) if mapped else []
+    if len(places) > len(_PARTS):
+        raise VerglasError(
+            f"--map time={mapped}: joins more columns than year, month, day, hour, minute, second."
+        )
+    spellings = [_name_key(name) for name in names]
+    places = places or find([*spellings, *(_WHOLE + _DATES[:-1] + _CLOCKS[:-2] if is_main else [])])
+    if is_main and len(places) <= 1:
+        parts: list[int] = []
+        for part in _PARTS:
+            if not (found := find(["mm", *part] if len(parts) == 4 else part, parts)):
+                break
+            parts += found
+        lacks_date = not places or _share(sheet, places[0], _HAS_DATE) == 0
+        dates = [at for at in find(_DATES, places) if _share(sheet, at, _HAS_DATE) != 0]
+        if lacks_date and places and dates:
+            places = dates + places
+        elif lacks_date and len(parts) >= 3:
+            places = parts if len(parts) > 3 else parts + places
+        elif places and _lacks_clock(sheet, places[0]):
+            places += [at for at in find(_CLOCKS, places) if _share(sheet, at, _HAS_DATE) in (0, None)]
+    return TimeColumns(tuple(places), _offset(sheet, places)) if places else None
+
+
+def _samples(sheet: Sheet, at: int) -> list[str]:
+    return [row[at] for row in sheet.sample if at < len(row) and re.search(r"\d", row[at])]
+
+
+def _share(sheet: Sheet, at: int, pattern: re.Pattern[str]) -> float | None:
+    cells = _samples(sheet, at)
+    return round(sum(bool(pattern.search(cell)) for cell in cells) / len(cells)) if cells else None
+
+
+def _lacks_clock(sheet: Sheet, at: int) -> bool:
+    cells = [re.sub(_DAY_START, "", cell) for cell in _samples(sheet, at)]
+    return not any(_HAS_CLOCK.search(cell) or re.fullmatch(r"\d{9,}|\d+[.,]\d+", cell) for cell in cells)
+
+
+def _offset(sheet: Sheet, places: Sequence[int]) -> int | None:
+    for at in places:
+        name = sheet.header[at]
+        for text in (name, sheet.units.get(at, "")):
+            if match := _ZONE_IN_NAME.search(text):
+                return offset_minutes(match[1])
+        if key(name).startswith("utc"):
+            return 0
+    return None

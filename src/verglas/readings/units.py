@@ -1,0 +1,76 @@
+"""Units of measure: their spellings, and the way from each to Verglas's own."""
+
+from dataclasses import dataclass
+
+from verglas.readings.spellings import key
+
+
+@dataclass(frozen=True)
+class Unit:
+    """A value in this unit is ``(value - zero) * scale`` in the inside unit."""
+
+    label: str
+    scale: float = 1.0
+    zero: float = 0.0
+    is_amount: bool = False
+    """Fallen since the reading before, where the inside unit is a rate."""
+
+
+def _spelt(*units: tuple[Unit, str]) -> dict[str, Unit]:
+    return {spelling: unit for unit, spellings in units for spelling in spellings.split()}
+
+
+CELSIUS, FAHRENHEIT, KELVIN = Unit("°C"), Unit("°F", 5 / 9, 32), Unit("K", 1, 273.15)
+PERCENT, FRACTION = Unit("%"), Unit("fraction", 100)
+_PERCENT = (PERCENT, "pct percent perc pctrh")
+
+TEMPERATURE = _spelt(
+    (CELSIUS, "c degc oc celsius degreec degreesc degcelsius degreecelsius degreescelsius centigrade"),
+    (FAHRENHEIT, "f degf of fahrenheit degreef degreesf degfahrenheit degreesfahrenheit"),
+    (KELVIN, "k degk kelvin"),
+    (Unit("0.1 °C", 0.1), "01c 01degc"),
+)
+SPEED = _spelt(
+    (Unit("m/s"), "ms mps ms1 msec meterssecond metressecond meterspersecond metrespersecond"),
+    (Unit("km/h", 1 / 3.6), "kmh kph kmph kmhr kmh1 kilometershour"),
+    (Unit("mph", 0.44704), "mph mih mileshour milesperhour"),
+    (Unit("knots", 1852 / 3600), "kn kt kts knot knots"),
+)
+RATE = _spelt(
+    (Unit("mm/h"), "mmh mmhr mmhour mmh1 mmph mmperhour mmperh"),
+    (Unit("mm/min", 60), "mmmin"),
+    (Unit("in/h", 25.4), "inh inhr inchh incheshour inchesperhour"),
+    (Unit("mm a step", is_amount=True), "mm kgm2"),
+    (Unit("inches a step", 25.4, is_amount=True), "in inch inches"),
+)
+DEPTH = _spelt(
+    (Unit("mm"), "mm"),
+    (Unit("µm", 0.001), "um micron microns"),
+    (Unit("cm", 10), "cm"),
+    (Unit("inches", 25.4), "in inch inches"),
+    (Unit("mil", 0.0254), "mil mils"),
+)
+PRESSURE = _spelt(
+    (Unit("hPa"), "hpa mbar mb millibar millibars"),
+    (Unit("Pa", 0.01), "pa"),
+    (Unit("kPa", 10), "kpa"),
+    (Unit("inHg", 33.8639), "inhg"),
+    (Unit("mmHg", 1.33322), "mmhg"),
+)
+HUMIDITY = _spelt(_PERCENT, (FRACTION, "fraction frac"))
+CLOUD = _spelt(
+    _PERCENT,
+    (FRACTION, "fraction frac"),
+    (Unit("oktas", 12.5), "okta oktas octa octas"),
+    (Unit("tenths", 10), "tenths"),
+)
+FLUX = _spelt((Unit("W/m²"), "wm2 wattsm2 wmeter2"), (Unit("kW/m²", 1000), "kwm2"))
+ANGLE = _spelt((Unit("degrees"), "deg degree degrees degn degtrue"))
+
+_ALL = {*TEMPERATURE, *SPEED, *RATE, *DEPTH, *PRESSURE, *HUMIDITY, *CLOUD, *FLUX, *ANGLE}
+_ALL |= {"m", "km", "mi", "s", "min", "h", "hz", "v", "mv", "volts", "db", "dbm", "gm2", "minutes"}
+
+
+def is_unit(text: str) -> bool:
+    """Whether ``text`` is the name of a unit."""
+    return key(text) in _ALL
