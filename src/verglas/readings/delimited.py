@@ -11,6 +11,7 @@ from itertools import chain, islice
 import polars as pl
 
 from verglas.errors import VerglasError
+from verglas.readings.clutter import without_clutter
 from verglas.readings.notes import Notes
 from verglas.readings.sheet import (
     ROW,
@@ -21,13 +22,12 @@ from verglas.readings.sheet import (
     find_layout,
     is_value,
     sampled_decimal,
-    without_clutter,
 )
 from verglas.readings.sources import NotThisTable
 
 _SEPARATORS = ("\t", ";", "|", ",")
 _SAMPLE_BYTES = 2**20
-_QUICK_ROWS = 30
+_QUICK_ROWS = 16
 _OVERLONG_SHARE = 0.02
 _DECLARED = re.compile(rb'"?sep=(.)"?[,;\t]*\r?\n', re.IGNORECASE)
 _TOA5_STATION = re.compile(rb'^"?TOA5"?,"?([^",]*)', re.MULTILINE)

@@ -28,8 +28,8 @@ _EXPORTS = (
         {
             "surface_state": _counted("dry, moist, wet, snow-covered, icy, slush"),
             "precipitation_type": _counted(
-                "none, drizzle, precipitation, fog, mist, light rain, moderate rain, heavy rain, hail, rain, "
-                "light snow, sleet, moderate snow, heavy snow"
+                "none, drizzle, precipitation, fog, mist, light rain, moderate rain, heavy rain, hail, "
+                "rain, light snow, sleet, moderate snow, heavy snow"
             ),
         },
     ),
@@ -44,7 +44,8 @@ _EXPORTS = (
         {"temperature": "C", "wind_speed_ms": "m/s", "precipitation_mm_h": "mm/h", "water_film_mm": "mm"},
         {
             "surface_state": _counted(
-                "sensor fault, dry, moist, wet, wet and salty, frost, snow, ice, probably moist and salty, slush"
+                "sensor fault, dry, moist, wet, wet and salty, frost, snow, ice, "
+                "probably moist and salty, slush"
             ),
             "precipitation_type": _counted(
                 "none, precipitation, drizzle, rain, snow, wet sleet, sleet, hail, ice crystals, snow grains, "

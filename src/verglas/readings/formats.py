@@ -10,6 +10,7 @@ from itertools import chain
 import polars as pl
 
 from verglas.errors import VerglasError
+from verglas.readings.clutter import without_clutter
 from verglas.readings.decoding import as_utf8
 from verglas.readings.delimited import delimited_sheet
 from verglas.readings.json_records import json_frames
@@ -23,7 +24,6 @@ from verglas.readings.sheet import (
     Sheet,
     find_layout,
     sampled_decimal,
-    without_clutter,
 )
 from verglas.readings.sources import NotThisTable, Source
 from verglas.readings.spellings import key
@@ -32,6 +32,7 @@ MAX_LINE_BYTES = 16 * 2**20
 MAX_WORKBOOK_CELLS = 100_000_000
 _PARQUET_BATCH_CELLS = 2_000_000
 _JSON_START = re.compile(rb'\s*(?:\{\s*["}]|\[\s*[{\]]|[\[{]\s*$)')
+_REMARKS = re.compile(rb"(?:\s*(?://|#|```).*\n)*")
 _BINARY = re.compile(rb"[\x00-\x08\x0e-\x19]")
 
 
@@ -47,23 +48,26 @@ def sheets(source: Source, options: ReadOptions, recognises: Recognises, notes: 
     elif source.start.startswith(b"PAR1"):
         yield _parquet(source)
     else:
-        text = _text(source, options.encoding)
+        text = _text(source, options.encoding, notes)
         start = next((block for block in text if block.strip()), b"")
         if len(_BINARY.findall(start[:1024].rstrip(b"\0"))) > 4 or start.startswith(
             (b"%PDF", b"<?xml", b"<!", b"<html")
         ):
             raise NotThisTable(f"{source.name}: not a table. Save it as CSV, XLSX, Parquet or JSON Lines.")
-        if _JSON_START.match(start):
-            for frame, first_row in json_frames(source.name, chain([start], text), notes):
+        records = (
+            _REMARKS.sub(lambda remarks: b"\n" * remarks[0].count(b"\n"), start[:4096], 1) + start[4096:]
+        )
+        if _JSON_START.match(records):
+            for frame, first_row in json_frames(source.name, chain([records], text), notes):
                 yield _typed_sheet(source, frame.head(SAMPLE_ROWS), iter([frame]), first_row)
         else:
             lines = _lines(source.name, chain([start], text))
             yield delimited_sheet(source.name, lines, source.size, recognises, notes)
 
 
-def _text(source: Source, encoding: str | None) -> Iterator[bytes]:
+def _text(source: Source, encoding: str | None, notes: Notes) -> Iterator[bytes]:
     try:
-        yield from as_utf8(source.blocks, encoding)
+        yield from as_utf8(source.name, source.blocks, encoding, notes)
     except UnicodeError as error:
         raise NotThisTable(f"{source.name}: {error}") from error
 

@@ -95,7 +95,7 @@ def _json_lines(name: str, lines: bytes, row: int, is_unended: bool, notes: Note
     records = []
     for number, line in enumerate(lines.split(b"\n"), row):
         try:
-            records += [_decoded(line.strip().rstrip(b","))] if line.strip() else []
+            records += [_decoded(line.strip().rstrip(b","))] if _is_record(line) else []
         except (ValueError, RecursionError) as error:
             if not is_unended:
                 reason = getattr(error, "msg", error)
@@ -104,6 +104,10 @@ def _json_lines(name: str, lines: bytes, row: int, is_unended: bool, notes: Note
                 ) from error
             notes.count("Last lines left out as cut short", 1, name)
     return _frame(name, records)
+
+
+def _is_record(line: bytes) -> bool:
+    return bool(line.strip()) and not line.lstrip().startswith((b"//", b"#", b"```"))
 
 
 def _frame(name: str, records: list[Any]) -> pl.DataFrame:

@@ -3,18 +3,16 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
 
 from verglas.errors import VerglasError
 from verglas.readings.exports import Export, export_of
+from verglas.readings.log_names import Found, inside_name, measures_in, stated_unit
 from verglas.readings.measures import (
     MEASURES,
     STATE,
     SUBSURFACE,
     SURFACE,
-    TEMPERATURES,
     Measure,
-    measure_key,
 )
 from verglas.readings.notes import Notes, listed
 from verglas.readings.options import ReadOptions
@@ -24,7 +22,7 @@ from verglas.readings.sources import NotThisTable
 from verglas.readings.spellings import bare_key, key
 from verglas.readings.stations import LATITUDES, LONGITUDES, POINTS, STATION_IDS, STATION_NAMES
 from verglas.readings.time_columns import TimeColumns, find_time, is_time_name
-from verglas.readings.units import Unit, is_unit
+from verglas.readings.units import is_unit
 from verglas.surface import State, state_of
 
 _PLACE_NAMES = {
@@ -47,24 +45,6 @@ _PLACE_KEYS = {key(name) for names in _PLACE_NAMES.values() for name in names}
 _USUAL_DEPTH_CM = 30
 
 
-@dataclass(frozen=True)
-class Found:
-    """A column that holds a measure. ``number`` counts like sensors."""
-
-    measure: Measure
-    column: str
-    at: int = -1
-    unit: Unit | None = None
-    number: int | None = None
-    depth_cm: int | None = None
-    is_vague: bool = False
-
-    @property
-    def name(self) -> str:
-        """The inside name."""
-        return self.measure.numbered(self.number or 1)
-
-
 @dataclass(frozen=True, eq=False)
 class LogPlan:
     """How to read the sheets that share one header."""
@@ -76,36 +56,9 @@ class LogPlan:
     export: Export
 
 
-@lru_cache(maxsize=4096)
-def _readings_of(column: str) -> list[Found]:
-    """The measures that a column of this name could hold."""
-    found = []
-    for measure in MEASURES:
-        if match := measure.pattern.fullmatch(measure_key(column)):
-            parts = match.groupdict()
-            number = parts["number"] or parts["index"] or parts.get("sensor")
-            depth = parts.get("depth") or parts.get("cm")
-            unit = measure.units.get(parts["unit"])
-            numbers = (int(digits) if digits else None for digits in (number, depth))
-            found.append(Found(measure, column, -1, unit, *numbers, parts["vague"] is not None))  # type: ignore[misc,arg-type]
-    return found
-
-
 def is_log_name(name: str) -> bool:
     """Whether a station log may have a column of this name."""
-    return len(name) < 80 and (bool(_readings_of(name)) or key(name) in _PLACE_KEYS or is_time_name(name))
-
-
-def inside_name(name: str, setting: str) -> Found:
-    """The measure, sensor and unit that a user means by ``surface_temp_2_f``."""
-    for found in _readings_of(name):
-        if not found.is_vague:
-            return found
-    names = listed(["time", "station", *(m.name for m in MEASURES), "latitude", "longitude"], 30)
-    raise VerglasError(
-        f"{setting}: '{name}' is not a name in a station log. Use {names}. "
-        "Another suffix gives another unit, as in surface_temp_f."
-    )
+    return bool(measures_in(name)) or key(name) in _PLACE_KEYS or is_time_name(name)
 
 
 class LogPlanner:
@@ -114,7 +67,7 @@ class LogPlanner:
     def __init__(self, options: ReadOptions, notes: Notes, needs_surface: bool) -> None:
         self._options, self._notes, self._needs_surface = options, notes, needs_surface
         self._mapped = {
-            name: inside_name(name, f"--map {name}={column}")
+            name: replace(inside_name(name, f"--map {name}={column}"), is_mapped=True)
             for name, column in options.columns.items()
             if name not in ("time", *_PLACE_NAMES)
         }
@@ -189,7 +142,7 @@ class LogPlanner:
         export: Export,
         notes: Notes,
     ) -> list[Found]:
-        given = [self._with_unit(c, sheet, export, is_mapped=True) for c in chosen if c.measure is measure]
+        given = [self._with_unit(c, sheet, export) for c in chosen if c.measure is measure]
         if len({column.name for column in given}) < len(given):
             raise VerglasError(
                 f"--map names {measure.name} twice: {listed(c.column for c in given)}. Keep one."
@@ -197,10 +150,10 @@ class LogPlanner:
         if any(column.name == measure.name for column in given) and measure is not SURFACE:
             return given
         candidates = [
-            self._with_unit(replace(found, at=at), sheet, export, is_mapped=False)
+            self._with_unit(replace(found, at=at), sheet, export)
             for at, name in enumerate(sheet.header)
-            if at not in taken and len(name) < 80
-            for found in _readings_of(name)
+            if at not in taken
+            for found in measures_in(name)
             if found.measure is measure and _suits(found, sheet, at)
         ]
         candidates = [column for column in candidates if not column.is_vague] or ([] if given else candidates)
@@ -216,40 +169,8 @@ class LogPlanner:
             notes.add(f"{_rivalry(rivals, measure.name)} Until then, both are left out.")
         return [replace(rivals[0], number=None)] if len(rivals) == 1 else []
 
-    def _with_unit(self, found: Found, sheet: Sheet, export: Export, is_mapped: bool) -> Found:
-        """The user's word comes first, then the export's, then the header's, then a setting for the rest."""
-        measure = found.measure
-        if not measure.units or (is_mapped and found.unit):
-            return found
-        for name, unit in self._options.units.items():
-            same = [
-                f
-                for f in _readings_of(name)
-                if f.measure is measure and key(name).startswith(key(measure.stem))
-            ]
-            if key(name) == key(found.column) or any(f.number in (None, found.number) for f in same):
-                return replace(found, unit=_unit(measure, unit, name))
-        if measure.name in export.units:
-            return replace(found, unit=_unit(measure, export.units[measure.name], measure.name))
-        named = next((f.unit for f in _readings_of(found.column) if f.measure is measure), None)
-        bracket = re.search(r"[(\[]([^(\[]*)[)\]]$", found.column)
-        named = named or (measure.units.get(key(bracket[1])) if bracket else None)
-        below = measure.units.get(key(sheet.units.get(found.at, "")))
-        if named and below and named != below and not named.is_amount:
-            raise VerglasError(
-                f"{sheet.name}: column '{found.column}' is in {named.label} by its name, and in {below.label} "
-                f"by the row of units. Say which with --map {measure.stem}_UNIT={found.column}."
-            )
-        general = self._options.units.get("temperature") or export.units.get("temperature")
-        rest = _unit(measure, general, "temperature") if general and measure in TEMPERATURES else None
-        return replace(found, unit=below or named or rest)
-
-
-def _unit(measure: Measure, text: str, setting: str) -> Unit:
-    if key(text) not in measure.units:
-        known = listed(unit.label for unit in measure.units.values() if not unit.is_amount)
-        raise VerglasError(f"units.{setting} in the mapping file: '{text}' is not one of {known}.")
-    return measure.units[key(text)]
+    def _with_unit(self, found: Found, sheet: Sheet, export: Export) -> Found:
+        return replace(found, unit=stated_unit(found, sheet, export, self._options.units))
 
 
 def _cells(sheet: Sheet, at: int) -> list[str]:

@@ -8,7 +8,8 @@ import polars as pl
 from verglas.errors import VerglasError
 from verglas.readings import measures, units
 from verglas.readings.gathering import note_strays, quantities
-from verglas.readings.log_plan import Found, LogPlan
+from verglas.readings.log_names import Found
+from verglas.readings.log_plan import LogPlan
 from verglas.readings.notes import Notes
 from verglas.readings.options import ReadOptions
 from verglas.readings.sheet import ROW, Sheet
@@ -24,8 +25,11 @@ _COMPASS = "N NNE NE ENE E ESE SE SSE S SSW SW WSW W WNW NW NNW"
 _DEGREES = {point: str(22.5 * at) for at, point in enumerate(_COMPASS.split())}
 _AMERICAN_ZONE = re.compile(r"America/|US/|Pacific/Honolulu|[ECMP]ST|Etc/GMT\+([4-9]|10)")
 _CUSTOMARY = ("°F", "mph", "in/h", "inches", "inches a step", "inHg", "mil")
+_AMERICAN_TIME = re.compile(r"(?:\d:\d\d.*-(?:0[4-9]|10):?[03]0|[AP]M|[ECMP][SD]T)$")
+# Few roads stay below 10 °F for most of a log, and hardly any outside North America is logged in °F.
 _COLDEST_USUAL_F = 10
-_ALIKE_K, _UNLIKE_K = 7, 11
+# Median gaps between two temperatures of one station.
+_ALIKE_K, _UNLIKE_K, _FURTHEST_K = 7, 11, 21
 
 
 def numbers_of(
@@ -78,8 +82,10 @@ def settled_units(
 ) -> dict[str, Unit]:
     """The unit of each column that has one beyond doubt. Refuses when a surface temperature has none."""
     settled = {name: unit for name, unit in stated.items() if unit}
-    is_american = bool(_AMERICAN_ZONE.match(zone or "")) or any(
-        u.label in _CUSTOMARY for u in settled.values()
+    is_american = (
+        _AMERICAN_ZONE.match(zone or "") is not None
+        or _AMERICAN_TIME.search(str(frame["time"].first(ignore_nulls=True))) is not None
+        or any(unit.label in _CUSTOMARY for unit in settled.values())
     )
     for found in plan.found:
         if found.name in settled or not found.measure.units:
@@ -133,7 +139,8 @@ def _temperature_unit(
         gaps = {unit: (converted(values, unit) - reference).abs().median() for unit in (CELSIUS, FAHRENHEIT)}
         if isinstance(gaps[CELSIUS], float) and isinstance(gaps[FAHRENHEIT], float):
             (near, near_gap), (_, far_gap) = sorted(gaps.items(), key=lambda item: item[1])
-            is_like_neighbour = near == settled[other.name] and near_gap < 3 * _ALIKE_K
+            reach = _UNLIKE_K if found.measure is measures.SURFACE else _FURTHEST_K
+            is_like_neighbour = near == settled[other.name] and near_gap < reach
             if is_like_neighbour or (near_gap < _ALIKE_K and far_gap > _UNLIKE_K):
                 return near
     if known or is_american:

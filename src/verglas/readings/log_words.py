@@ -5,12 +5,12 @@ from collections.abc import Mapping
 
 import polars as pl
 
-from verglas.readings.log_plan import Found
+from verglas.readings.log_names import Found
 from verglas.readings.log_values import MISSING
 from verglas.readings.measures import STATE
 from verglas.readings.notes import Notes
 from verglas.readings.spellings import key
-from verglas.readings.texts import code_key, parse_texts
+from verglas.readings.texts import code_key, parse_texts, spread, states
 from verglas.surface import KNOWN_STATES, State, state_of
 
 PRECIPITATION_TYPES = ("none", "rain", "snow", "sleet", "freezing_rain")
@@ -66,13 +66,12 @@ def words_of(
         for text in texts
     ]
     if found.measure is STATE:
-        strange = sorted({word for word in words if word and state_of(word) is State.UNKNOWN})
+        said = pl.Series(words, dtype=pl.String)
+        strange = said.filter(states(said) == State.UNKNOWN.value).sort()
         notes.name("Surface states read as unknown (see [codes.surface_state] in a --mapping file)", *strange)
     else:
         words = [None if word is None else precipitation_type(word) for word in words]
-    return cells.replace_strict(
-        distinct, pl.Series(words, dtype=pl.String), default=None, return_dtype=pl.String
-    )
+    return spread(cells, distinct, pl.Series(words, dtype=pl.String))
 
 
 def _is_number(text: str) -> bool:
@@ -85,6 +84,4 @@ def _is_known(word: str) -> bool:
 
 def danger(sensor_words: pl.Series) -> pl.Series:
     """The place of each word's state in ``STATES``."""
-    distinct = sensor_words.unique().drop_nulls()
-    ranks = pl.Series([STATES.index(state_of(word)) for word in distinct], dtype=pl.Int8)
-    return sensor_words.replace_strict(distinct, ranks, default=None, return_dtype=pl.Int8)
+    return states(sensor_words).cast(pl.Enum(STATES)).to_physical().cast(pl.Int8)

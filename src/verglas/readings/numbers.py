@@ -5,7 +5,8 @@ from collections.abc import Collection
 import polars as pl
 
 from verglas.errors import VerglasError
-from verglas.readings.texts import NO_TEXT, as_text, code_key
+from verglas.readings.texts import NO_TEXT, as_text, code_key, spread
+from verglas.readings.units import is_unit
 
 _NO_NUMBER = (
     *NO_TEXT,
@@ -32,7 +33,15 @@ def parse_numbers(cells: pl.Series, decimal: str | None = None, missing: Collect
     ``decimal`` is the decimal mark to assume for a number such as 1,234 when no other cell shows it.
     """
     values, units = parse_quantities(cells, decimal, missing)
-    return values if units is None else values.set(units.is_not_null(), None)
+    return in_one_unit(values, units)
+
+
+def in_one_unit(values: pl.Series, suffixes: pl.Series | None) -> pl.Series:
+    """Drop the numbers that have text after them, unless that is one and the same unit."""
+    if suffixes is None:
+        return values
+    spelt = suffixes.unique().drop_nulls()
+    return values if spelt.len() == 1 and is_unit(spelt[0]) else values.set(suffixes.is_not_null(), None)
 
 
 def parse_quantities(
@@ -101,6 +110,7 @@ def _written(cells: pl.Series, decimal: str | None) -> tuple[pl.Series, pl.Serie
         .str.replace(r"^'|^=\"(.*)\"$", "${1}")
         .str.replace(r"^\(([\d.,]+)\)$|^([\d.,]+)-$", "-${1}${2}")
         .str.replace(r"^([+-])\s+", "${1}")
+        .str.replace(r"^([+-]?)(\p{Sc})\s*(.*)", "${1}${3} ${2}")
     )
     grouped = tidy.str.contains(rf"^[+-]?\d{{1,3}}(?:{_SPACES}\d{{3}})+(?:[.,]\d+)?$")
     tidy = tidy.str.replace_all(_SPACES, "").zip_with(grouped, tidy)
@@ -122,7 +132,7 @@ def _written(cells: pl.Series, decimal: str | None) -> tuple[pl.Series, pl.Serie
     with_point = digits.str.replace_all(",", "", literal=True).zip_with(thousands, digits)
     numbers = with_comma.zip_with(comma, with_point).cast(pl.Float64, strict=False)
 
-    values = cells.replace_strict(distinct, numbers, default=None, return_dtype=pl.Float64)
+    values = spread(cells, distinct, numbers)
     if suffix.null_count() == suffix.len():
         return values, None
-    return values, cells.replace_strict(distinct, suffix, default=None, return_dtype=pl.String)
+    return values, spread(cells, distinct, suffix)

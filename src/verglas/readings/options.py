@@ -1,6 +1,5 @@
 """What a table cannot say for itself, and the mapping file that keeps it."""
 
-import codecs
 import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
@@ -8,7 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from verglas.errors import VerglasError
-from verglas.readings.decoding import text_of
+from verglas.readings.decoding import as_utf8
+from verglas.readings.notes import Notes
 from verglas.readings.zones import zone_named
 
 _DATE_ORDERS = ("dmy", "mdy", "ymd")
@@ -48,7 +48,6 @@ class ReadOptions:
         if self.decimal not in (None, ".", ","):
             raise VerglasError(f'decimal is \'{self.decimal}\'. Use "." or ",".')
         try:
-            codecs.getincrementaldecoder(self.encoding or "utf-8")
             "".encode(self.encoding or "utf-8")
         except (LookupError, ValueError):
             raise VerglasError(
@@ -63,7 +62,8 @@ class ReadOptions:
                 content = file.read(_MAX_MAPPING_BYTES + 1)
             if len(content) > _MAX_MAPPING_BYTES:
                 raise VerglasError("larger than the limit of 1 MiB for a mapping file.")
-            settings = tomllib.loads(text_of(content))
+            text = b"".join(as_utf8(str(path), [content], None, Notes())).decode()
+            settings = tomllib.loads("\n".join(text.replace("\xa0", " ").splitlines()))
             return cls(**{_field_name(key): _checked(key, value) for key, value in settings.items()})
         except OSError as error:
             raise VerglasError(f"{path}: cannot read the mapping file: {error.strerror}.") from error

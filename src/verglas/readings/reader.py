@@ -9,7 +9,7 @@ import polars as pl
 from verglas.errors import VerglasError
 from verglas.readings.gathering import OFFSET, SHEET, Origins, note_strays, quantities, stacked
 from verglas.readings.notes import Notes, listed
-from verglas.readings.numbers import holds_numbers
+from verglas.readings.numbers import holds_numbers, in_one_unit
 from verglas.readings.options import ReadOptions
 from verglas.readings.selection import Selection, no_column, places_of
 from verglas.readings.sheet import ROW, Sheet
@@ -19,7 +19,6 @@ from verglas.readings.table import Column, Table
 from verglas.readings.texts import decoded, parse_texts, states
 from verglas.readings.time_columns import TimeColumns, find_time, is_time_name
 from verglas.readings.times import TimeReader
-from verglas.readings.units import is_unit
 
 Others: TypeAlias = Literal["drop", "infer", "text"]
 _DEFAULTS = ReadOptions()
@@ -211,11 +210,7 @@ class _Reading:
             cells = part.cells.get_column(_OWN + name, default=None)
             cells = (part.cells[ROW].clear(part.cells.height) if cells is None else cells).alias(name)
             values, units = quantities(cells, part.source, part.decimal, self._options.missing)
-            if units is not None:
-                # Numbers are comparable only when all that have a unit have the same one.
-                spelt = units.unique().drop_nulls()
-                if not (spelt.len() == 1 and is_unit(spelt[0])):
-                    values = values.set(units.is_not_null(), None)
+            values = in_one_unit(values, units)
             strays += note_strays(
                 cells, values, part.source, part.cells[ROW], self._options.missing, self._notes
             )

@@ -3,12 +3,12 @@
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import TypeAlias
 
 import polars as pl
 
 from verglas.errors import VerglasError
-from verglas.readings.notes import Notes
 from verglas.readings.numbers import decimal_mark
 from verglas.readings.sources import NotThisTable
 from verglas.readings.spellings import key
@@ -22,14 +22,6 @@ Recognises: TypeAlias = Callable[[str], bool]
 
 _VALUE = re.compile(r"[-+−]?[.,]?\d[\d\s.,:/+\-TZeE]*(?:[AP]M|°?[CF]|%)?")
 _TIME_UNIT = re.compile(r"ts|rn|utc\d*|gmt\d*|local(time)?|iso8601|[ymdhst]+|text|code|id|date|time")
-_SUMMARIES = ("total", "totals", "grand total", "subtotal", "sum", "average", "mean", "minimum", "maximum")
-_SUMMARIES += ("summe", "gesamt", "summa", "yhteensä", "iš viso", "合計", "總計", "合计", "总计")
-_SUMMARY_CELLS = [
-    f"{spelt}{end}"
-    for word in _SUMMARIES
-    for spelt in {word, word.title(), word.capitalize(), word.upper()}
-    for end in ("", ":")
-]
 
 
 @dataclass(frozen=True)
@@ -62,6 +54,7 @@ class Layout:
     known: int
 
 
+@lru_cache(maxsize=4096)
 def is_value(cell: str) -> bool:
     """Whether a cell looks like a number or a time, and so unlike a column's name."""
     return _VALUE.fullmatch(cell) is not None
@@ -111,7 +104,7 @@ def _header_row(rows: Rows, filled: list[int], recognises: Recognises) -> tuple[
 
 
 def _is_units(row: Sequence[str]) -> bool:
-    cells = [cell for cell in row if key(cell)]
+    cells = [cell for cell in row if key(cell) or is_unit(cell)]
     if not cells or any(map(is_value, cells)):
         return False
     units = [cell for cell in cells if is_unit(cell) or cell[0] + cell[-1] in ("[]", "()")]
@@ -144,46 +137,3 @@ def sampled_decimal(rows: Rows) -> str | None:
     if not cells:
         return "." if any("." in cell and is_value(cell) for row in rows for cell in row) else None
     return decimal_mark(pl.Series(list({cell for row in rows for cell in row}), dtype=pl.String))
-
-
-def without_clutter(
-    cells: pl.DataFrame, name: str, layout: Layout, above: Rows, notes: Notes
-) -> pl.DataFrame:
-    """Leave out empty rows, comments, totals and repeats of the rows ``above`` the data."""
-    places = [column for column in cells.columns if column != ROW]
-    lead = cells[places[0]]
-    if lead.dtype == pl.String:
-        openings = [*_SUMMARY_CELLS, *layout.header, *(row[0] for row in above if row)]
-        suspect = lead.is_in(openings).fill_null(True) | lead.str.contains(r"^(?:[\s#]|$)").fill_null(True)
-    else:
-        suspect = lead.is_null()
-    if not suspect.any():
-        return cells
-
-    rows = cells.filter(suspect).with_columns(
-        pl.col(places).cast(pl.String).str.strip_chars().replace("", None)
-    )
-    opening, count = pl.coalesce(places), pl.sum_horizontal(pl.col(places).is_not_null())
-    is_repeat = pl.any_horizontal(
-        pl.all_horizontal(pl.col(at).fill_null("") == _cell(row, int(at)) for at in places)
-        for row in (layout.header, *above)
-    )
-    names = pl.sum_horizontal(pl.col(places).is_in(layout.header))
-    reordered = rows.filter(~is_repeat & (names >= 2) & (2 * names > count))
-    if reordered.height:
-        raise VerglasError(
-            f"{name}, row {reordered[ROW][0]}: a second header with other columns. Save each table as a file."
-        )
-    # A total has numbers beside it, or nothing; a case whose type is "Total" has other words.
-    wordy = pl.sum_horizontal(pl.col(places).str.contains(r"^\p{L}"))
-    is_total = opening.is_in(_SUMMARY_CELLS) & (wordy == 1)
-    is_comment = opening.str.contains(r"^#(?:\s|$)") | (opening.str.starts_with("#") & (count == 1))
-    totals = rows.filter(is_total)
-    if totals.height:
-        notes.count("Rows of totals left out", totals.height, f"{name}, row {totals[ROW][0]}")
-    clutter = rows.filter((count == 0) | is_repeat | is_total | (is_comment & (len(places) > 1)))
-    return cells.filter(~pl.col(ROW).is_in(clutter[ROW].implode()))
-
-
-def _cell(row: Sequence[str], at: int) -> str:
-    return row[at] if at < len(row) else ""

@@ -7,7 +7,8 @@ import polars as pl
 from verglas.errors import VerglasError
 from verglas.readings import measures
 from verglas.readings.gathering import OFFSET, SHEET, Origins, quantities, stacked
-from verglas.readings.log_plan import LogPlan, LogPlanner, inside_name, is_log_name
+from verglas.readings.log_names import inside_name
+from verglas.readings.log_plan import LogPlan, LogPlanner, is_log_name
 from verglas.readings.log_values import converted, numbers_of, settled_units, without_markers
 from verglas.readings.log_words import danger, words_of
 from verglas.readings.measures import MEASURES, PRECIPITATION, RAIN, SNOWFALL, STATE
@@ -71,7 +72,7 @@ class _LogReading:
         frame = self._located(frame)
         if not frame.height:
             raise VerglasError(f"{first}: no readings: no row has both a time and a station.")
-        frame = _with_precipitation(sorted_once(frame, self._notes))
+        frame = _with_precipitation(sorted_once(frame, self._clock.zone or "UTC", self._notes))
         if STATE.name in frame.columns:
             frame = frame.with_columns(state=states(frame[STATE.name]))
         frame = frame.select(sorted(frame.columns, key=_column_order))

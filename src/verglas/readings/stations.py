@@ -7,6 +7,7 @@ from verglas.readings.options import ReadOptions
 from verglas.readings.reader import read_table
 from verglas.readings.sources import Sources
 from verglas.readings.table import Column, Table
+from verglas.readings.texts import spread
 
 STATION_IDS = ("station", "station_id", "station_uid", "station_code", "station_no", "station_number", "stid")
 STATION_IDS += ("site", "site_id", "site_code", "rwis_id", "asema", "stn", "stn_id")
@@ -34,14 +35,11 @@ def coordinates(points: pl.Series) -> pl.DataFrame:
     """``longitude`` and ``latitude`` from cells such as ``POINT (25.18 54.64)``."""
     distinct = points.unique().drop_nulls()
     found = distinct.str.extract_groups(_POINT).struct.unnest().cast(pl.Float64, strict=False)
-    return pl.DataFrame(
-        points.replace_strict(distinct, axis, default=None, return_dtype=pl.Float64).alias(axis.name)
-        for axis in found
-    )
+    return pl.DataFrame(spread(points, distinct, axis).alias(axis.name) for axis in found)
 
 
 def read_stations(path: Sources, options: ReadOptions = _DEFAULTS) -> Table:
-    """Read ``station`` and whichever are there of ``name``, ``latitude``, ``longitude``, ``route``, ``km``."""
+    """Read ``station``, and those there are of ``name``, ``latitude``, ``longitude``, ``route``, ``km``."""
     table = read_table(path, _COLUMNS, options)
     frame = table.frame.drop_nulls("station")
     if "point" in frame.columns and not {"latitude", "longitude"} <= set(frame.columns):

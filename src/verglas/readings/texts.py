@@ -1,6 +1,7 @@
 """Cells as text, and the words that codes stand for."""
 
 from collections.abc import Callable, Collection, Mapping
+from unicodedata import normalize
 
 import polars as pl
 
@@ -20,19 +21,20 @@ def parse_texts(cells: pl.Series, missing: Collection[str] = ()) -> pl.Series:
     """Trimmed text, with null for an empty cell, ``NULL``, ``N/A``, a dash or one of ``missing``."""
     cells = as_text(cells)
     distinct = cells.unique().drop_nulls()
-    trimmed = distinct.str.strip_chars()
-    absent = trimmed.str.to_lowercase().is_in([*NO_TEXT, *(marker.lower() for marker in missing)])
-    changed = absent | (trimmed != distinct)
-    if not changed.any():
-        return cells
-    return cells.replace(distinct.filter(changed), trimmed.set(absent, None).filter(changed))
+    tidy = distinct.str.normalize("NFC").str.replace_many({"\xa0": " ", "\u200b": ""}).str.strip_chars()
+    absent = tidy.str.to_lowercase().is_in([*NO_TEXT, *(marker.lower() for marker in missing)])
+    return spread(cells, distinct, tidy.set(absent, None)) if (absent | (tidy != distinct)).any() else cells
+
+
+def spread(cells: pl.Series, distinct: pl.Series, meanings: pl.Series) -> pl.Series:
+    """Give each cell the meaning of its text. Logs repeat themselves, so work is done on distinct texts."""
+    return meanings.gather(cells.cast(pl.Enum(distinct)).to_physical()).alias(cells.name)
 
 
 def translated(cells: pl.Series, meaning: Callable[[str], str | None]) -> pl.Series:
     """Apply ``meaning`` once to each distinct text."""
     distinct = cells.unique().drop_nulls()
-    meanings = pl.Series([meaning(text) for text in distinct], dtype=pl.String)
-    return cells.replace_strict(distinct, meanings, default=None, return_dtype=pl.String)
+    return spread(cells, distinct, pl.Series([meaning(text) for text in distinct], dtype=pl.String))
 
 
 def code_key(code: str) -> str:
@@ -51,4 +53,4 @@ def decoded(cells: pl.Series, codes: Mapping[str, str]) -> pl.Series:
 
 def states(sensor_words: pl.Series) -> pl.Series:
     """The ``State`` value of each word."""
-    return translated(sensor_words, lambda word: state_of(word).value)
+    return translated(sensor_words, lambda word: state_of(normalize("NFKC", word)).value)

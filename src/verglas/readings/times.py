@@ -40,8 +40,10 @@ class TimeReader:
             self.zone = self.zone or cells.dtype.time_zone
             return cells.cast(UTC_TIME)
         wall, offset = self._clocks(cells, place)
-        if stated_offset is not None:
+        if stated_offset is not None and stated_offset.count():
             offset = offset.fill_null(stated_offset)
+        if wall.count() and not offset.count():
+            return self._local(wall, cells, place, runs).alias(cells.name)
         times = (wall.cast(pl.Int64) - offset.cast(pl.Int64) * 60_000_000).cast(UTC_TIME)
         if self.zone is None and (newest := times.arg_max()) is not None and times.count():
             self.zone = fixed_zone(offset[newest]).name

@@ -73,4 +73,4 @@ _ALL |= {"m", "km", "mi", "s", "min", "h", "hz", "v", "mv", "volts", "db", "dbm"
 
 def is_unit(text: str) -> bool:
     """Whether ``text`` is the name of a unit."""
-    return key(text) in _ALL
+    return key(text) in _ALL or text.strip() in ("$", "€", "£", "¥")

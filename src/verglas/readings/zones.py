@@ -13,6 +13,7 @@ from verglas.errors import VerglasError
 
 UTC_TIME = pl.Datetime("us", "UTC")
 NEAR_CHANGE = timedelta(hours=3)
+_HOUR_US = 3_600_000_000
 _OFFSET = re.compile(r"(?:utc|gmt)?\s*([+\-−])\s*(\d{1,2})(?::?([0-5]\d))?", re.IGNORECASE)
 # Polars knows no fixed offsets of part hours, so these places, whose clocks never change, stand in.
 _PART_HOURS = {
@@ -91,12 +92,12 @@ def instants(wall: pl.Series, zone: Zone, runs: pl.DataFrame | None = None) -> t
         return times, assumed
 
     rows = pl.DataFrame({"wall": wall}).with_row_index("row")
-    day = pl.col("wall").cast(pl.Int64) // 3_600_000_000
-    unsure = rows.filter(times.is_null()).select(day.unique().drop_nulls()).to_series()
+    hour = pl.col("wall").cast(pl.Int64) // _HOUR_US
+    unsure = rows.filter(times.is_null()).select(hour.unique().drop_nulls()).to_series()
     reach = NEAR_CHANGE // timedelta(hours=1)
-    hours = [hour + step for hour in unsure for step in range(-reach, reach + 1)]
+    hours = [at + step for at in unsure for step in range(-reach, reach + 1)]
     keys = [] if runs is None else runs.columns
-    near = (rows if runs is None else rows.hstack(runs)).filter(day.is_in(hours))
+    near = (rows if runs is None else rows.hstack(runs)).filter(hour.is_in(hours))
     near = near.with_columns(
         night=pl.col("wall").dt.truncate("1q"),
         first=_microseconds(
@@ -127,7 +128,7 @@ def _in_order(passes: list[tuple[int, int]]) -> list[int] | None:
     """The earliest choice of instants that never runs backwards, if there is one."""
     gaps = [abs(after - before) for (before, _), (after, _) in pairwise(passes)]
     # In an hourly log the clock does not step back: one time comes twice, and no other does.
-    hourly = gaps.count(0) == 1 and len(gaps) > 1 and all(gap >= 3_600_000_000 for gap in gaps if gap)
+    hourly = gaps.count(0) == 1 and len(gaps) > 1 and all(gap >= _HOUR_US for gap in gaps if gap)
     chosen: list[int] = []
     for first, second in passes:
         behind = bool(chosen) and (first < chosen[-1] or (hourly and first == chosen[-1]))

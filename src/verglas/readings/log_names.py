@@ -1,0 +1,116 @@
+"""What the name of a station log's column says: its measure, its sensor and its unit."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import lru_cache
+
+from verglas.errors import VerglasError
+from verglas.readings.exports import Export
+from verglas.readings.measures import MEASURES, TEMPERATURES, Measure, measure_key
+from verglas.readings.notes import listed
+from verglas.readings.sheet import Sheet
+from verglas.readings.spellings import key, words
+from verglas.readings.units import Unit
+
+_LONGEST_NAME = 80
+
+
+@dataclass(frozen=True)
+class Found:
+    """A column that holds a measure. ``number`` counts like sensors."""
+
+    measure: Measure
+    column: str
+    at: int = -1
+    unit: Unit | None = None
+    number: int | None = None
+    depth_cm: int | None = None
+    is_vague: bool = False
+    is_mapped: bool = False
+
+    @property
+    def name(self) -> str:
+        """The inside name."""
+        return self.measure.numbered(self.number or 1)
+
+
+@lru_cache(maxsize=4096)
+def measures_in(column: str) -> list[Found]:
+    """The measures that a column of this name could hold."""
+    found = []
+    for measure in MEASURES if len(column) <= _LONGEST_NAME else ():
+        if match := measure.pattern.fullmatch(measure_key(column)):
+            parts = match.groupdict()
+            number = parts["number"] or parts["index"] or parts.get("sensor")
+            depth = parts.get("depth") or parts.get("cm")
+            found.append(
+                Found(
+                    measure,
+                    column,
+                    unit=measure.units.get(parts["unit"]),
+                    number=int(number) if number else None,
+                    depth_cm=int(depth) if depth else None,
+                    is_vague=parts["vague"] is not None,
+                )
+            )
+    return found
+
+
+def inside_name(name: str, setting: str) -> Found:
+    """The measure, sensor and unit that a user means by ``surface_temp_2_f``."""
+    for found in measures_in(name):
+        if not found.is_vague:
+            return found
+    names = listed(["time", "station", *(m.name for m in MEASURES), "latitude", "longitude"], 30)
+    raise VerglasError(
+        f"{setting}: '{name}' is not a name in a station log. Use {names}. "
+        "Another suffix gives another unit, as in surface_temp_f."
+    )
+
+
+def stated_unit(found: Found, sheet: Sheet, export: Export, settings: Mapping[str, str]) -> Unit | None:
+    """The unit of a column, as far as the user or the file says.
+
+    ``--map surface_temp_f=X`` states a unit. ``--map surface_temp_c=X`` may only name the column, so a unit
+    in the settings or the header comes before it.
+    """
+    measure = found.measure
+    inside = next(iter(measure.units.values()), None)
+    if inside is None or (found.is_mapped and found.unit not in (None, inside)):
+        return found.unit
+    for name, unit in settings.items():
+        is_inside_name = key(name).startswith(key(measure.stem))
+        meant = [f.number for f in measures_in(name) if is_inside_name and f.measure is measure]
+        if key(name) == key(found.column) or {None, found.number or 1} & set(meant):
+            return _unit(measure, unit, name)
+    if measure.name in export.units:
+        return _unit(measure, export.units[measure.name], measure.name)
+
+    named, below = _unit_in_name(found), measure.units.get(key(sheet.units.get(found.at, "")))
+    if named and below and named != below and not named.is_amount:
+        raise VerglasError(
+            f"{sheet.name}: column '{found.column}' is in {named.label} by its name, and in {below.label} "
+            "by the row of units. Mend one, or state the unit under [units] in a --mapping file."
+        )
+    written = below or named
+    if written and not (written.is_amount and found.is_mapped and found.unit):
+        return written
+    general = settings.get("temperature") or export.units.get("temperature")
+    return _unit(measure, general, "temperature") if general and measure in TEMPERATURES else found.unit
+
+
+def _unit_in_name(found: Found) -> Unit | None:
+    for known in measures_in(found.column):
+        if known.measure is found.measure:
+            return known.unit
+    parts = words(re.sub(r"\(\d+\)$", "", found.column))
+    endings = ("".join(parts[at:]) for at in range(1, len(parts)))
+    return next((found.measure.units[end] for end in endings if end in found.measure.units), None)
+
+
+def _unit(measure: Measure, text: str, setting: str) -> Unit:
+    if key(text) not in measure.units:
+        known = listed(unit.label for unit in measure.units.values() if not unit.is_amount)
+        raise VerglasError(f"units.{setting} in the mapping file: '{text}' is not one of {known}.")
+    return measure.units[key(text)]
