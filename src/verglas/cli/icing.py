@@ -1,5 +1,178 @@
 """The ``verglas icing`` commands."""
 
+import re
+from contextlib import nullcontext
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+from zoneinfo import ZoneInfo
+
 import typer
 
+from verglas.cli import icing_duration
+from verglas.cli.destinations import check_destination
+from verglas.cli.icing_inputs import LogsArgument, ModelOption, StationsOption, read_inputs
+from verglas.cli.messages import progress_bar, say
+from verglas.cli.options import Format, FormatOption, OutputOption, PlotOption, SeedOption
+from verglas.cli.table_options import DateOrderOption, MapOption, MappingOption, TimezoneOption, read_options
+
+if TYPE_CHECKING:
+    from verglas.icing import Forecast
+
 app = typer.Typer(no_args_is_help=True, help="Forecast icing from road weather station logs.")
+_DATE_ALONE = re.compile(r"\d{1,4}[-./]\d{1,2}[-./]\d{1,4}")
+
+
+@app.command()
+def forecast(
+    logs: LogsArgument,
+    stations: StationsOption = None,
+    model: ModelOption = None,
+    at: Annotated[
+        str | None, typer.Option(metavar="TIME", help="The issue time. Default: the newest reading's.")
+    ] = None,
+    plot: PlotOption = None,
+    style: FormatOption = Format.TABLE,
+    map: MapOption = None,
+    mapping: MappingOption = None,
+    timezone: TimezoneOption = None,
+    date_order: DateOrderOption = None,
+) -> None:
+    """Rank the sites by time to ice."""
+    from verglas import icing
+    from verglas.readings import parse_time
+
+    check_destination(plot, [*logs, stations, model, mapping])
+    nowcast = icing.NowcastModel.load(model) if model else None
+    inputs = read_inputs(logs, stations, read_options(map, mapping, timezone, date_order))
+    issued = parse_time(at, inputs.zone) if at else None
+    result = icing.forecast(inputs.log, inputs.stations, model=nowcast, at=issued)
+    hours_ago = (datetime.now(UTC) - result.issued) / timedelta(hours=1)
+    if not at and abs(hours_ago) > 2:
+        when = f"{hours_ago:,.0f} h old" if hours_ago > 0 else f"dated {-hours_ago:,.0f} h ahead"
+        say(f"The newest reading is {when}: this forecast is for that time, not for now.")
+    _present(result, style, inputs.zone, plot)
+
+
+@app.command()
+def demo(plot: PlotOption = None, style: FormatOption = Format.TABLE) -> None:
+    """Forecast a simulated winter evening. It needs no data."""
+    from verglas import icing
+    from verglas.icing.simulation import simulated_network
+
+    note = "Simulated stations and readings, through the real forecast."
+    say(note)
+    _present(icing.forecast(*simulated_network()), style, "Europe/Stockholm", plot, note)
+
+
+def _present(result: "Forecast", style: Format, zone: str, plot: Path | None, note: str = "") -> None:
+    from verglas.cli.icing_report import show_forecast
+
+    show_forecast(result, style, zone)
+    if plot:
+        from verglas.icing.plots import plot_forecast
+
+        plot_forecast(result, plot, zone=zone, note=note)
+
+
+@app.command()
+def check(
+    logs: LogsArgument,
+    stations: StationsOption = None,
+    style: FormatOption = Format.TABLE,
+    map: MapOption = None,
+    mapping: MappingOption = None,
+    timezone: TimezoneOption = None,
+    date_order: DateOrderOption = None,
+) -> None:
+    """List faulty readings: range, step, stuck, twin sensors and neighbours."""
+    from verglas import icing
+    from verglas.cli.results import show
+
+    inputs = read_inputs(logs, stations, read_options(map, mapping, timezone, date_order))
+    faults = icing.check(inputs.log, inputs.stations)
+    show(faults, style, zone=inputs.zone)
+    say(f"Flagged {faults['flagged'].sum():,} values in {inputs.log.height:,} readings.")
+
+
+@app.command()
+def train(
+    logs: LogsArgument,
+    output: OutputOption,
+    stations: StationsOption = None,
+    until: Annotated[str | None, typer.Option(metavar="TIME", help="Use no reading after this.")] = None,
+    seed: SeedOption = 0,
+    style: FormatOption = Format.TABLE,
+    map: MapOption = None,
+    mapping: MappingOption = None,
+    timezone: TimezoneOption = None,
+    date_order: DateOrderOption = None,
+) -> None:
+    """Fit the nowcast to your own stations."""
+    import polars as pl
+
+    from verglas import icing
+    from verglas.cli.results import show
+    from verglas.readings import parse_time
+
+    check_destination(output, [*logs, stations, mapping])
+    inputs = read_inputs(logs, stations, read_options(map, mapping, timezone, date_order))
+    last = parse_time(until, inputs.zone) if until else None
+    with progress_bar() as progress:
+        model = icing.train(inputs.log, inputs.stations, until=last, seed=seed, progress=progress)
+    model.save(output)
+    say(
+        f"Wrote {output}, from {model.training['examples']:,} examples. Judge it with `verglas icing backtest`."
+    )
+    show(pl.DataFrame(model.scores["held_out_weeks"]), style, title="Errors on weeks left out in turn\n")
+
+
+@app.command()
+def backtest(
+    logs: LogsArgument,
+    start: Annotated[str, typer.Option("--from", metavar="TIME", help="The first issue time.")],
+    end: Annotated[
+        str, typer.Option("--to", metavar="TIME", help="The last issue time. A date means all of that day.")
+    ],
+    stations: StationsOption = None,
+    model: ModelOption = None,
+    forecasts: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Also write every forecast to this CSV file.")
+    ] = None,
+    plot: PlotOption = None,
+    style: FormatOption = Format.TABLE,
+    map: MapOption = None,
+    mapping: MappingOption = None,
+    timezone: TimezoneOption = None,
+    date_order: DateOrderOption = None,
+) -> None:
+    """Forecast every full hour of the past, and score the forecasts beside naive ones."""
+    from verglas import icing
+    from verglas.cli.icing_report import show_backtest
+    from verglas.cli.results import csv_file
+    from verglas.readings import parse_time
+
+    for output in (forecasts, plot):
+        check_destination(output, [*logs, stations, model, mapping])
+    nowcast = icing.NowcastModel.load(model) if model else None
+    inputs = read_inputs(logs, stations, read_options(map, mapping, timezone, date_order))
+    first = parse_time(start, inputs.zone).astimezone(ZoneInfo(inputs.zone))
+    last = parse_time(f"{end} 23:59" if _DATE_ALONE.fullmatch(end) else end, inputs.zone)
+    with (
+        progress_bar() as progress,
+        csv_file(forecasts, zone=inputs.zone) if forecasts else nullcontext() as keep,
+    ):
+        result = icing.backtest(
+            inputs.log, inputs.stations, start=first, end=last, model=nowcast, keep=keep, progress=progress
+        )
+    if result.seen_in_training:
+        say("The model was trained on these stations in this period, so these scores flatter it.")
+    show_backtest(result, style)
+    if plot:
+        from verglas.icing.plots import plot_backtest
+
+        plot_backtest(result, plot)
+
+
+app.command()(icing_duration.episodes)
+app.add_typer(icing_duration.app, name="duration")

@@ -1,7 +1,8 @@
 """Results as a table, CSV or JSON. Import this inside a command: it loads Polars."""
 
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import polars as pl
@@ -46,24 +47,38 @@ def show_stream(frames: Iterable[pl.DataFrame], style: Format, *, zone: str = "U
 
 def write_csv(frames: Iterable[pl.DataFrame], path: Path, *, zone: str = "UTC") -> None:
     """Write to a file what ``--format csv`` would print."""
+    with csv_file(path, zone=zone) as append:
+        for frame in frames:
+            append(frame)
+
+
+@contextmanager
+def csv_file(path: Path, *, zone: str = "UTC") -> Iterator[Callable[[pl.DataFrame], None]]:
+    """Yield a function that appends rows. The file appears when the block ends."""
     with replacing(path) as file:
-        for index, frame in enumerate(frames):
-            _inert(_with_text_times(frame, zone)).write_csv(file, include_header=index == 0)
+        yield lambda frame: _inert(_with_text_times(frame, zone)).write_csv(
+            file, include_header=not file.tell()
+        )
 
 
 def _with_text_times(frame: pl.DataFrame, zone: str) -> pl.DataFrame:
-    return frame.with_columns(
-        cs.datetime(time_zone="*").dt.convert_time_zone(zone).dt.to_string(_ISO_8601),
-        cs.float().fill_nan(None),
-    )
+    def text(times: pl.Series) -> pl.Series:
+        # Formatting is slow, and long results repeat few times.
+        distinct = times.unique()
+        written = distinct.dt.convert_time_zone(zone).dt.to_string(_ISO_8601)
+        return times.replace_strict(distinct, written, return_dtype=pl.String)
+
+    times = frame.select(cs.datetime(time_zone="*"))
+    return frame.with_columns(cs.float().fill_nan(None), *map(text, times))
 
 
 def _inert(frame: pl.DataFrame) -> pl.DataFrame:
     """Put an apostrophe before text that a spreadsheet would run as a formula."""
 
     def quoted(text: pl.Series) -> pl.Series:
-        risky = text.str.contains(_FORMULA_START) & ~text.str.contains(_PLAIN_NUMBER)
-        return ("'" + text).zip_with(risky.fill_null(False), text).alias(text.name) if risky.any() else text
+        distinct = text.unique()
+        risky = distinct.filter(distinct.str.contains(_FORMULA_START) & ~distinct.str.contains(_PLAIN_NUMBER))
+        return text.replace(risky, "'" + risky) if len(risky) else text
 
     frame = frame.with_columns(quoted(column.cast(pl.String)) for column in frame.select(_TEXT))
     return frame.rename(

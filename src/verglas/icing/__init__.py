@@ -1,1 +1,10 @@
-"""When a road will ice."""
+"""When a road will ice: quality checks, the forecast, its training and its backtest."""
+
+from verglas.icing.backtesting import Backtest, backtest
+from verglas.icing.board import Status
+from verglas.icing.forecasting import Forecast, forecast
+from verglas.icing.nowcast.model import NowcastModel
+from verglas.icing.nowcast.training import train
+from verglas.icing.quality import check
+
+__all__ = ["Backtest", "Forecast", "NowcastModel", "Status", "backtest", "check", "forecast", "train"]

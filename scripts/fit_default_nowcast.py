@@ -1,0 +1,34 @@
+"""Fit the nowcast model that ships in the package.
+
+Usage: python scripts/fit_default_nowcast.py FOLDER
+
+FOLDER holds LOGS/ and stations.csv of github.com/VePink/eismoinfo-weather.
+"""
+
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+from verglas import icing
+from verglas.cli.messages import progress_bar
+from verglas.readings import ReadOptions, read_station_log, read_stations
+
+SOURCE = {
+    "data": "Lithuanian road weather stations (eismoinfo.lt), as logged in github.com/VePink/eismoinfo-weather",
+    "licence": "MIT, Copyright (c) 2021 Vėjas Pinkevičius. The upstream service states none.",
+}
+
+
+def main(folder: Path) -> None:
+    log = read_station_log(folder / "LOGS", ReadOptions(timezone="Europe/Vilnius")).frame
+    with progress_bar() as progress:
+        model = icing.train(log, read_stations(folder / "stations.csv").frame, progress=progress)
+    target = Path(__file__).parents[1] / "src/verglas/icing/nowcast/default.verglas"
+    replace(model, training=SOURCE | model.training).save(target)
+    print(model.scores)
+
+
+if __name__ == "__main__":
+    if len(sys.argv) != 2:
+        sys.exit(__doc__)
+    main(Path(sys.argv[1]))

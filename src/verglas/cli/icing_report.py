@@ -1,0 +1,75 @@
+"""The icing forecast and the backtest as people read them. Import this inside a command: it loads Polars."""
+
+from collections import Counter
+from zoneinfo import ZoneInfo
+
+import polars as pl
+
+from verglas.cli.options import Format
+from verglas.cli.results import show
+from verglas.icing import Backtest, Forecast, Status
+from verglas.icing.outlook import WARNING_PROBABILITY
+from verglas.icing.scoring import RELIABILITY_LEAD_MIN
+
+_SITE_COLUMNS = r"^(name|status|minutes_to_.*|cause|now_c|freezing_point_c|state|age_min|reason|drivers)$"
+
+
+def show_forecast(forecast: Forecast, style: Format, zone: str) -> None:
+    """A table has a line for each site. CSV and JSON have a row for each site and lead."""
+    if style is not Format.TABLE:
+        sites = forecast.sites.select("station", _SITE_COLUMNS)
+        show(forecast.curves.join(sites, on="station", maintain_order="left"), style, zone=zone)
+        return
+    counts = Counter(forecast.sites["status"])
+    issued = forecast.issued.astimezone(ZoneInfo(zone)).isoformat(timespec="seconds")
+    hours = forecast.curves.select(pl.max("lead_min")).item() // 60
+    summary = ", ".join(f"{counts[status]} {status}" for status in Status if counts[status])
+    show(_ranked_table(forecast.sites, zone), style, title=f"Issued {issued}, for {hours} h: {summary}\n")
+
+
+def _ranked_table(sites: pl.DataFrame, zone: str) -> pl.DataFrame:
+    minutes = pl.col("minutes_to_ice")
+    clock = (pl.col("issued") + pl.duration(minutes=minutes)).dt.convert_time_zone(zone).dt.to_string("%H:%M")
+    ranged = pl.format("{} min ({}–{})", minutes, "minutes_to_ice_low", "minutes_to_ice_high")
+    frozen = pl.col("status") == Status.FROZEN.value
+
+    def percent(column: str) -> pl.Expr:
+        return (100 * pl.col(column)).round().cast(pl.Int64)
+
+    table = sites.select(
+        "station",
+        "name",
+        "status",
+        pl.when(frozen).then(pl.lit("now")).otherwise(ranged).alias("ice in"),
+        pl.when(~frozen).then(clock).alias("at"),
+        "cause",
+        percent("p_freeze").alias("freeze %"),
+        percent("p_ice").alias("ice %"),
+        pl.col("now_c").round(1).alias("now °C"),
+        pl.col("lowest_c").round(1).alias("min °C"),
+        pl.when(pl.col("freezing_point_c") != 0)
+        .then(pl.col("freezing_point_c").round(1))
+        .alias("freezes at °C"),
+        pl.col("age_min").alias("age min"),
+        pl.coalesce("reason", "drivers").alias("why"),
+    )
+    return table.select(column for column in table if column.count())
+
+
+def show_backtest(result: Backtest, style: Format) -> None:
+    """A table is a report in three parts. CSV and JSON have a row of scores for each lead."""
+    if style is not Format.TABLE:
+        show(result.scores, style)
+        return
+    scores = result.scores
+    temperature = scores.select(scores.columns[: scores.get_column_index("freezings")])
+    show(temperature, style, title="Surface temperature, beside no change and the same change as yesterday\n")
+    title = (
+        f"\nFreezing by the lead on a road not yet frozen, warned of at p_freeze ≥ {WARNING_PROBABILITY}\n"
+    )
+    show(scores.drop(temperature.columns[1:]), style, title=title)
+    bar = pl.lit("█").repeat_by((20 * pl.col("froze")).round().cast(pl.Int64)).list.join("")
+    title = (
+        f"\nReliability within {RELIABILITY_LEAD_MIN // 60} h: the share that froze should match p_freeze\n"
+    )
+    show(result.reliability.with_columns(bar.alias("")), style, title=title)

@@ -1,0 +1,162 @@
+"""One row for each site, ranked by time to ice, with the reasons in words."""
+
+from enum import StrEnum
+from itertools import compress
+
+import numpy as np
+import polars as pl
+
+from verglas.icing.arrays import Floats, Mask
+from verglas.icing.observations import Observations
+from verglas.icing.outlook import WARNING_PROBABILITY, Outlook, onset_minutes
+from verglas.icing.quality.flags import Check
+from verglas.surface import KNOWN_STATES, State
+
+_POSSIBLE_PROBABILITY = 0.15
+_ICE_REPORT_BELIEVED_BELOW_C = 5
+_SMALLEST_DRIVER_C = 0.2
+_DRIVER_WORDS = {
+    "last_hours": "recent trend",
+    "last_day": "heat of the last day",
+    "past_days": "usual course at this hour",
+    "sun": "sun",
+    "air": "air",
+    "dew_point": "humidity",
+    "wind": "wind",
+    "precipitation": "precipitation",
+    "state": "surface state",
+    "neighbours": "neighbours",
+    "upwind": "stations upwind",
+}
+
+
+class Status(StrEnum):
+    """The most urgent first. ``UNKNOWN`` stands above every status that needs no action."""
+
+    FROZEN = "frozen"
+    ICE_LIKELY = "ice likely"
+    SNOW = "snow"
+    UNKNOWN = "unknown"
+    ICE_POSSIBLE = "ice possible"
+    COLD_BUT_DRY = "cold but dry"
+    NO_ICE = "no ice"
+
+
+def board(
+    observations: Observations, outlook: Outlook, issued: int, drivers: dict[str, Floats]
+) -> pl.DataFrame:
+    """The sites at one issue time."""
+    sites = _newest_readings(observations, issued).join(_answers(outlook, drivers), on="station", how="left")
+    unanswered = pl.col("status").is_null()
+    return (
+        sites.with_columns(
+            pl.col("status").fill_null(Status.UNKNOWN.value),
+            reason=pl.when(unanswered).then(_why_unknown()).otherwise("reason"),
+        )
+        .drop("fault")
+        .sort(
+            pl.col("status").cast(pl.Enum(Status)),
+            "minutes_to_ice",
+            -pl.col("p_ice"),
+            "lowest_c",
+            "station",
+            nulls_last=True,
+        )
+    )
+
+
+def _newest_readings(observations: Observations, issued: int) -> pl.DataFrame:
+    measured = pl.col("surface_fault").is_not_null()
+    age = pl.duration(microseconds=issued - pl.col("time").dt.epoch("us"))
+    return observations.healthy.group_by("station").agg(
+        age_min=age.filter(measured).last().dt.total_minutes(),
+        fault=pl.col("surface_fault").filter(measured).last(),
+    )
+
+
+def _why_unknown() -> pl.Expr:
+    minutes = pl.col("age_min")
+    age = (
+        pl.when(minutes < 180)
+        .then(pl.format("{} min", minutes))
+        .when(minutes < 72 * 60)
+        .then(pl.format("{} h", minutes // 60))
+        .otherwise(pl.format("{} days", minutes // (24 * 60)))
+    )
+    check = pl.col("fault").replace_strict({check.value: check.name.lower() for check in Check})
+    return (
+        pl.when(minutes.is_null())
+        .then(pl.lit("no surface temperature in the log"))
+        .when(pl.col("fault") > 0)
+        .then(pl.format("faulty: the surface temperature of {} ago failed the {} check", age, check))
+        .otherwise(pl.format("stale: the last surface temperature is {} old", age))
+    )
+
+
+def _answers(outlook: Outlook, drivers: dict[str, Floats]) -> pl.DataFrame:
+    now = outlook.conditions
+    p_freeze, p_ice = outlook.p_freeze[:, -1], outlook.p_ice[:, -1]
+    below_freezing = now.surface_temp_c <= now.freezes_at_c
+    ice_reported = now.reports(State.ICE) & (now.surface_temp_c < _ICE_REPORT_BELIEVED_BELOW_C)
+    frosting = now.surface_temp_c <= now.frosts_at_c
+    frozen = ice_reported | below_freezing & (frosting | ~now.known_dry)
+    statuses = {
+        Status.FROZEN: frozen,
+        Status.ICE_LIKELY: p_ice >= WARNING_PROBABILITY,
+        Status.SNOW: now.reports(State.SNOW),
+        Status.ICE_POSSIBLE: p_ice >= _POSSIBLE_PROBABILITY,
+        Status.COLD_BUT_DRY: p_freeze >= _POSSIBLE_PROBABILITY,
+    }
+    status = np.select(list(statuses.values()), [status.value for status in statuses], Status.NO_ICE.value)
+    at_risk = frozen | (p_ice >= _POSSIBLE_PROBABILITY)
+    to_freeze = onset_minutes(outlook.p_freeze, outlook.leads_min, below_freezing)
+    to_freeze[:, p_freeze < _POSSIBLE_PROBABILITY] = np.nan
+    to_ice = np.where(at_risk, onset_minutes(outlook.p_ice, outlook.leads_min, frozen), np.nan)
+    reasons = {
+        "the sensor reports ice": ice_reported,
+        "already at or below its freezing point": below_freezing,
+        "the sensor reports dry, but the surface is below the frost point": frosting & now.known_dry,
+        "the sensor reports dry": now.known_dry & ~frosting & (p_freeze >= _POSSIBLE_PROBABILITY),
+        "no moisture reading, so p_ice equals p_freeze": np.isnan(now.moist) & ~now.precipitating,
+    }
+    states = pl.Series([*(state.value for state in KNOWN_STATES), None])
+    return pl.DataFrame(
+        {
+            "station": outlook.station,
+            "status": pl.Series(status, dtype=pl.String),
+            **_minutes("ice", to_ice),
+            **_minutes("freeze", to_freeze),
+            "cause": pl.select(pl.when(pl.Series(at_risk)).then(outlook.cause)).to_series(),
+            "p_freeze": p_freeze.round(3),
+            "p_ice": p_ice.round(3),
+            "now_c": _celsius(now.surface_temp_c),
+            "lowest_c": _celsius(np.minimum(now.surface_temp_c, outlook.surface_temp_c.min(axis=1))),
+            "freezing_point_c": _celsius(now.freezes_at_c),
+            "state": states.gather(np.nan_to_num(now.state, nan=len(KNOWN_STATES)).astype(int)),
+            "reason": _those_that_hold(reasons),
+            "drivers": _in_words(drivers),
+        }
+    )
+
+
+def _minutes(event: str, percentiles: Floats) -> dict[str, pl.Series]:
+    low, median, high = (pl.Series(row.round(), nan_to_null=True).cast(pl.Int64) for row in percentiles)
+    return {f"minutes_to_{event}": median, f"minutes_to_{event}_low": low, f"minutes_to_{event}_high": high}
+
+
+def _celsius(values: Floats) -> Floats:
+    return values.astype(np.float64).round(2) + 0.0
+
+
+def _those_that_hold(reasons: dict[str, Mask]) -> pl.Series:
+    rows = zip(*reasons.values(), strict=True)
+    return pl.Series(["; ".join(compress(reasons, holds)) or None for holds in rows], dtype=pl.String)
+
+
+def _in_words(drivers: dict[str, Floats]) -> pl.Series:
+    def strongest(effects: tuple[float, ...]) -> str | None:
+        ranked = sorted(zip(drivers, effects, strict=True), key=lambda driver: -abs(driver[1]))[:2]
+        words = [f"{_DRIVER_WORDS[group]} {c:+.1f} °C" for group, c in ranked if abs(c) >= _SMALLEST_DRIVER_C]
+        return ", ".join(words) or None
+
+    return pl.Series([strongest(effects) for effects in zip(*drivers.values(), strict=True)], dtype=pl.String)

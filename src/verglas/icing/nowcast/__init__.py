@@ -1,0 +1,1 @@
+"""The surface temperature over the next six hours, learnt from station logs."""

@@ -1,0 +1,102 @@
+"""What the network's outputs mean, and how they are corrected in training.
+
+The median is a blend of the candidate curves, so it grows with them: a network trained on dull months still
+follows a sunny one. The lowest temperature by each lead is logistic, so one fit serves any freezing point.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from verglas.icing.arrays import Floats
+from verglas.icing.nowcast.features import GROUPS
+from verglas.icing.nowcast.timeline import LEAD_STEPS, STEPS_PER_HOUR
+
+TAIL = 0.1
+"""The probability on each side of the band."""
+_KNOTS = np.array([1, 2, 4, 8, 12, 18, 24])
+_FROM_KNOTS = np.stack(
+    [np.interp(LEAD_STEPS, _KNOTS, knot) for knot in np.eye(len(_KNOTS))], dtype=np.float32
+)
+_HOURS = (LEAD_STEPS / STEPS_PER_HOUR).astype(np.float32)
+_TYPICAL_ERROR_C = 0.45 * _HOURS**0.6
+# Until training says otherwise, a dry road turns moist at about 2 % an hour.
+_WETTING_PRIOR = np.log(0.02 * _HOURS)
+_CURVES = sum(curves for _, curves in GROUPS.values())
+OUTPUTS = (_CURVES + 6) * len(_KNOTS)
+_FREEZING_WEIGHT, _WETTING_WEIGHT = 0.3, 0.1
+# Sensors report tenths, and "0.0" is frozen, whatever rounding does to a difference of two readings.
+_ROUNDING_C = 1e-4
+
+
+def logistic(values: Floats) -> Floats:
+    """1 / (1 + exp(-values)), without overflow."""
+    return 0.5 + 0.5 * np.tanh(0.5 * values)
+
+
+@dataclass(frozen=True)
+class Outcomes:
+    """What happened, by (row, lead), with NaN where it is not known."""
+
+    change: Floats
+    wetted: Floats
+    """Whether a cold, dry road had turned moist by then."""
+
+    def reached(self, margin: Floats) -> Floats:
+        """1 where the surface had fallen by ``margin`` at some step up to the lead, else 0."""
+        lowest = np.minimum.accumulate(self.change, axis=1)
+        return np.where(np.isnan(lowest), lowest, lowest <= _ROUNDING_C - margin[:, None])
+
+
+@dataclass(frozen=True)
+class Distribution:
+    """The change of the surface temperature in °C, by (row, lead)."""
+
+    median: Floats
+    below: Floats
+    above: Floats
+    lowest: Floats
+    lowest_spread: Floats
+    p_wetting: Floats
+
+    @classmethod
+    def of(cls, outputs: Floats, curves: Floats) -> "Distribution":
+        """Read the outputs. ``curves`` are scaled, with 0 for those that are missing."""
+        by_lead = (outputs.reshape(-1, len(_KNOTS)) @ _FROM_KNOTS).reshape(-1, _CURVES + 6, len(LEAD_STEPS))
+        shift, below, above, lowest, spread, wetting = np.moveaxis(by_lead[:, _CURVES:], 1, 0)
+        median = (shift + np.einsum("rcl,rcl->rl", by_lead[:, :_CURVES], curves)) * _TYPICAL_ERROR_C
+        # Larger changes bring larger errors, also beyond any that training saw.
+        unit = 0.7 * _TYPICAL_ERROR_C + 0.15 * np.maximum.accumulate(np.abs(median), axis=1)
+        return cls(
+            median=median,
+            below=unit * np.exp(below),
+            above=unit * np.exp(above),
+            lowest=np.minimum.accumulate(median, axis=1) + lowest * _TYPICAL_ERROR_C,
+            lowest_spread=np.exp(spread) * _TYPICAL_ERROR_C / 3,
+            p_wetting=logistic(wetting + _WETTING_PRIOR),
+        )
+
+    def p_falls_by(self, margin: Floats) -> Floats:
+        """The probability that the surface has fallen by ``margin`` at some time up to each lead."""
+        chance = np.maximum.accumulate(logistic(self._standardised(margin)), axis=1)
+        return np.where(margin[:, None] <= _ROUNDING_C, 1, chance)
+
+    def gradient(self, curves: Floats, outcomes: Outcomes, margin: Floats) -> Floats:
+        """The gradient at the outputs of: Huber loss of the median, pinball loss of the band, and log losses."""
+        error = outcomes.change - self.median
+        shift = np.clip(-error / (0.15 * _TYPICAL_ERROR_C), -1, 1)
+        seen = np.isfinite(error)
+        below = (TAIL - (error < -self.below).astype(np.float32)) * seen
+        above = (TAIL - (error > self.above).astype(np.float32)) * seen
+        standardised = self._standardised(margin)
+        surprise = _FREEZING_WEIGHT * (logistic(standardised) - outcomes.reached(margin))
+        lowest = -surprise * _TYPICAL_ERROR_C / self.lowest_spread
+        spread = -surprise * np.clip(standardised, -8, 8)
+        wetting = _WETTING_WEIGHT * (self.p_wetting - outcomes.wetted)
+        rest = np.stack([shift, below, above, lowest, spread, wetting], axis=1)
+        rest[np.isnan(rest)] = 0
+        by_lead = np.concatenate([rest[:, :1] * curves, rest], axis=1)
+        return (by_lead.reshape(-1, len(LEAD_STEPS)) @ _FROM_KNOTS.T).reshape(len(margin), -1) / len(margin)
+
+    def _standardised(self, margin: Floats) -> Floats:
+        return (-margin[:, None] - self.lowest) / self.lowest_spread

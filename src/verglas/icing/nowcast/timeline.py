@@ -1,0 +1,63 @@
+"""The 15-minute grid on which issue times look back."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from verglas.icing.arrays import DAY, HOUR, MINUTE, Floats, Integers
+from verglas.icing.series import Series
+
+STEP_MIN = 15
+STEP = STEP_MIN * MINUTE
+STEPS_PER_HOUR = HOUR // STEP
+STEPS_PER_DAY = DAY // STEP
+LEAD_STEPS = np.arange(1, 6 * STEPS_PER_HOUR + 1)
+LEADS_MIN = LEAD_STEPS * STEP_MIN
+PAST_DAYS = 10
+LOOK_BACK = (PAST_DAYS + 1) * DAY
+LONGEST_GAP = 3 * HOUR
+_CELLS_AT_ONCE = 30_000
+
+
+@dataclass(frozen=True)
+class Timeline:
+    """Ascending issue times that lie whole steps apart."""
+
+    issued: Integers
+
+    @cached_property
+    def grid(self) -> Integers:
+        """Every step from the first instant looked back on to the last lead."""
+        return np.arange(self.issued[0] - LOOK_BACK, self.issued[-1] + (len(LEAD_STEPS) + 1) * STEP, STEP)
+
+    @cached_property
+    def positions(self) -> Integers:
+        """Where on the grid each issue time is."""
+        return (self.issued - self.grid[0]) // STEP
+
+    def around(self, on_grid: Floats, offsets: Integers) -> Floats:
+        """From (station, grid) to (station, issue, offset), for offsets in steps from the issue time."""
+        return on_grid[:, self.positions[:, None] + offsets]
+
+    def recent(self, series: Series, lags: Integers) -> tuple[Floats, Floats, Floats]:
+        """The value now, its age in steps, and the values ``lags`` steps ago less the value now."""
+        now, age = series.latest(self.issued)
+        age = (age / STEP).astype(np.float32)
+        first = self.positions[0] - lags.max()
+        between = series.between(self.grid[first : self.positions[-1] + 1], LONGEST_GAP)
+        earlier = between[:, self.positions[:, None] - first - lags] - now[..., None]
+        # After the last reading, an interpolated value would rest on one that has not arrived yet.
+        return now, age, np.where(lags < age[..., None], np.float32(0), earlier)
+
+
+def timelines(issued: Integers, stations: int) -> Iterator[Timeline]:
+    """Split issue times into stretches small enough to keep memory flat."""
+    most_issues = max(_CELLS_AT_ONCE // stations, 1)
+    longest = max(most_issues * HOUR, DAY)
+    start = 0
+    while start < len(issued):
+        end = min(start + most_issues, int(np.searchsorted(issued, issued[start] + longest)))
+        yield Timeline(issued[start:end])
+        start = end

@@ -1,0 +1,164 @@
+"""Fitting the nowcast to a log."""
+
+from dataclasses import replace
+from datetime import UTC, datetime
+from typing import Any
+
+import numpy as np
+import polars as pl
+from threadpoolctl import threadpool_limits
+
+from verglas.errors import VerglasError
+from verglas.icing.arrays import DAY, HOUR, Floats, Integers, Mask, mean
+from verglas.icing.nowcast.distribution import OUTPUTS, TAIL, Distribution, Outcomes
+from verglas.icing.nowcast.examples import Examples
+from verglas.icing.nowcast.features import GROUPS, Features
+from verglas.icing.nowcast.model import Calibration, NowcastModel, averaged, concatenated
+from verglas.icing.nowcast.perceptron import AdamW, Perceptron
+from verglas.icing.nowcast.scaling import Scaling, keeping
+from verglas.icing.nowcast.timeline import STEPS_PER_HOUR
+from verglas.icing.observations import Observations
+from verglas.icing.series import in_order, up_to
+from verglas.progress import Progress, silent
+
+_NETWORKS = 5
+_HIDDEN = [192, 96]
+_BATCH, _PASSES, _FEWEST_STEPS = 256, 8, 500
+_RATE, _WARM_UP_STEPS, _INPUT_NOISE = 3e-3, 100, 0.5
+_FEWEST_DAYS = 14
+_MOST_HELD_OUT = 12_000
+# Whole kinds of station, by what they lack, and the share of examples that pose as each.
+_POORER_STATIONS = (
+    (0.10, ("neighbours", "upwind")),
+    (0.05, ("neighbours", "upwind", "sun")),
+    (0.08, ("neighbours", "upwind", "dew_point", "wind", "precipitation", "state")),
+    (0.08, ("neighbours", "upwind", "dew_point", "wind", "precipitation", "state", "sun")),
+    (0.04, ("past_days",)),
+    (0.03, ("past_days", "last_day")),
+    (0.01, ("past_days", "last_day", "last_hours")),
+)
+_ANY_GROUP_LEFT_OUT = 0.05
+
+
+def train(
+    log: pl.DataFrame,
+    stations: pl.DataFrame | None = None,
+    *,
+    until: datetime | None = None,
+    seed: int = 0,
+    progress: Progress = silent,
+) -> NowcastModel:
+    """Fit a nowcast on the readings up to ``until``. Later ones play no part, not even as outcomes.
+
+    Each of five networks leaves out other weeks. Their errors there set the band's width and the card's scores.
+    """
+    random = np.random.default_rng(seed)
+    observations = Observations.of(up_to(in_order(log), until), stations)
+    # A second BLAS thread gains nothing on matrices this small, and stalls on a busy machine.
+    with threadpool_limits(1):
+        examples = Examples.of(observations, random, progress)
+        days = np.unique(examples.issued // DAY)
+        if len(days) < _FEWEST_DAYS:
+            raise VerglasError(
+                f"Training needs healthy surface temperatures on at least {_FEWEST_DAYS} days, and the log has "
+                f"{len(days)}. Add more readings, or forecast without --model to use the default one."
+            )
+        scaling = Scaling.of(examples.features[:: max(len(examples.issued) // 20_000, 1)])
+        examples = replace(examples, features=scaling(examples.features))
+        networks, answers, held_out = [], [], []
+        for number, (fitted, unseen) in enumerate(_folds(examples.issued, days)):
+            progress("Training networks", number, _NETWORKS)
+            networks.append(_fit(examples, fitted, random))
+            held_out.append(unseen[:: max(len(unseen) // _MOST_HELD_OUT, 1)])
+            answers.append(averaged(networks[-1:], examples.features[held_out[-1]]))
+    rows, raw = np.concatenate(held_out), concatenated(answers)
+    outcomes = Outcomes(examples.outcomes.change[rows], examples.outcomes.wetted[rows])
+    calibration = _calibration(raw, outcomes, _margins(examples.features.now[rows], random))
+    return NowcastModel(
+        scaling, networks, calibration, _card(observations, examples, seed), _scores(raw, outcomes)
+    )
+
+
+def _folds(issued: Integers, days: Integers) -> list[tuple[Integers, Integers]]:
+    """Rows to fit on and rows to hold out, in turns of up to a week. No outcome is on both sides."""
+    turn_days = int(np.clip(len(days) // (2 * _NETWORKS), 1, 7))
+
+    def fold_at(times: Integers) -> Integers:
+        return (np.searchsorted(days, times // DAY, side="right") - 1) // turn_days % _NETWORKS
+
+    first, last = fold_at(issued), fold_at(issued + 6 * HOUR)
+    return [
+        (np.flatnonzero((first != fold) & (last != fold)), np.flatnonzero((first == fold) & (last == fold)))
+        for fold in range(_NETWORKS)
+    ]
+
+
+def _fit(examples: Examples, rows: Integers, random: np.random.Generator) -> Perceptron:
+    network = Perceptron.untrained([examples.features.inputs.shape[1], *_HIDDEN, OUTPUTS], random)
+    optimiser = AdamW(network)
+    steps = max(_PASSES * len(rows) // _BATCH, _FEWEST_STEPS)
+    for step in range(1, steps + 1):
+        batch = rows[random.integers(len(rows), size=_BATCH)]
+        features = _disturbed(examples.features[batch], random)
+        outcomes = Outcomes(examples.outcomes.change[batch], examples.outcomes.wetted[batch])
+        activations = network.activations(features.inputs, dropout=random)
+        answer = Distribution.of(activations[-1], features.curves)
+        gradient = answer.gradient(features.curves, outcomes, _margins(features.now, random))
+        rate = _RATE * min(step / _WARM_UP_STEPS, 1) * (1 - step / steps)
+        optimiser.step(network.gradients(activations, gradient), rate)
+    return network
+
+
+def _disturbed(features: Features, random: np.random.Generator) -> Features:
+    """Add noise, and leave inputs out, so that the network also serves stations that have fewer."""
+    measured = features.inputs[:, : -len(GROUPS)]
+    measured += _INPUT_NOISE * (random.random(measured.shape, np.float32) - 0.5) * (measured != 0)
+    kept = random.random((len(features.now), len(GROUPS))) >= _ANY_GROUP_LEFT_OUT
+    kept[:, :2] = True
+    for share, lacking in _POORER_STATIONS:
+        kept &= ~np.outer(random.random(len(kept)) < share, [group in lacking for group in GROUPS])
+    return keeping(features, kept)
+
+
+def _margins(now: Floats, random: np.random.Generator) -> Floats:
+    """Falls to ask about: often the real one to 0 °C, and otherwise any, so that warm nights teach too."""
+    real: Mask = (now > 0) & (now < 6) & (random.random(len(now)) < 0.6)
+    return np.where(real, now, 0.05 + 2 * random.standard_exponential(len(now), np.float32))
+
+
+def _calibration(raw: Distribution, outcomes: Outcomes, margin: Floats) -> Calibration:
+    error = outcomes.change - raw.median
+    if not np.isfinite(error).any(axis=0).all():
+        raise VerglasError("Training needs stretches of readings that last six hours, and the log has none.")
+    # Both sides widen alike: a few weeks' lean to one side is weather, and no fault of the networks.
+    reach = np.where(error < 0, -error / raw.below, error / raw.above)
+    band = np.maximum(np.nanquantile(reach, 1 - 2 * TAIL, axis=0), 0.5)
+    factors, reached = np.geomspace(0.7, 2, 12), outcomes.reached(margin)
+    trials = (Calibration(band, factor)(raw) for factor in factors)
+    briers = [np.nansum((trial.p_falls_by(margin) - reached) ** 2) for trial in trials]
+    return Calibration(band, factors[np.argmin(briers)])
+
+
+def _card(observations: Observations, examples: Examples, seed: int) -> dict[str, Any]:
+    first, last = (datetime.fromtimestamp(edge(observations.times) / 1e6, UTC) for edge in (np.min, np.max))
+    return {
+        "from": first.isoformat(),
+        "until": last.isoformat(),
+        "stations": observations.places.station.to_list(),
+        "examples": len(examples.issued),
+        "seed": seed,
+    }
+
+
+def _scores(raw: Distribution, outcomes: Outcomes) -> dict[str, Any]:
+    errors, changes = mean(np.abs(outcomes.change - raw.median).T), mean(np.abs(outcomes.change).T)
+    return {
+        "held_out_weeks": [
+            {
+                "lead_min": hours * 60,
+                "mae_c": round(float(errors[hours * STEPS_PER_HOUR - 1]), 3),
+                "mae_no_change_c": round(float(changes[hours * STEPS_PER_HOUR - 1]), 3),
+            }
+            for hours in (1, 3, 6)
+        ]
+    }

@@ -1,0 +1,104 @@
+"""A log as the forecast sees it: checked, with one surface temperature and every input that can be derived."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from verglas.icing.arrays import HOUR, MINUTE, Floats, Integers, Mask, floats, instants
+from verglas.icing.humidity import dew_point
+from verglas.icing.places import Places
+from verglas.icing.quality.flags import Flags
+from verglas.icing.quality.limits import surface_sensors
+from verglas.icing.series import Series, in_order, station_rows
+from verglas.surface import KNOWN_STATES, State, state_of
+
+PRECIPITATION_TYPES = ("none", "rain", "snow", "sleet", "freezing_rain")
+_THINNEST_FILM_MM = 0.01
+_SHOWN_FOR = 16 * MINUTE
+
+
+@dataclass(frozen=True)
+class Observations:
+    """``healthy`` has a row for each row of the log, and holds no flagged value.
+
+    Its ``surface_temp_c`` is the coldest healthy sensor's. ``state`` and ``precipitation_type`` are
+    positions in ``KNOWN_STATES`` and ``PRECIPITATION_TYPES``, and ``moist`` is 1 on a road that is not dry.
+    ``surface_fault`` is the ``Check`` that left a row without any surface temperature, or 0 where it has one.
+    """
+
+    places: Places
+    flags: Flags
+    healthy: pl.DataFrame
+
+    @classmethod
+    def of(cls, log: pl.DataFrame, stations: pl.DataFrame | None = None) -> "Observations":
+        """Check a log, and derive the inputs."""
+        log = in_order(log)
+        places = Places.of(log, stations)
+        flags = Flags.of(log, places)
+        healthy = _derived(flags.screened())
+        worst = pl.Series(np.max([flags.failed[sensor] for sensor in surface_sensors(log.columns)], axis=0))
+        fault = pl.when(pl.col("surface_temp_c").is_not_null()).then(0).when(worst > 0).then(worst)
+        return cls(places, flags, healthy.with_columns(surface_fault=fault))
+
+    @cached_property
+    def times(self) -> Integers:
+        """The instant of each row."""
+        return instants(self.healthy["time"])
+
+    @cached_property
+    def rows(self) -> list[slice]:
+        """Each station's rows."""
+        return station_rows(self.healthy)
+
+    def series(self, variable: str) -> Series:
+        """One variable's healthy values. One that the log lacks is missing everywhere."""
+        if variable not in self.healthy.columns:
+            return Series(self.rows, self.times[:0], np.empty(0))
+        return Series(self.rows, self.times, floats(self.healthy, variable))
+
+    def surface_shown(self, at: Integers) -> Floats:
+        """The truth for training and scoring, by (station, instant): what the station showed then.
+
+        That is its last reading if at most 16 minutes old, and else the line between two close readings.
+        """
+        surface = self.series("surface_temp_c")
+        shown = surface.held(at, _SHOWN_FOR)
+        return np.where(np.isnan(shown), surface.between(at, HOUR + _SHOWN_FOR), shown)
+
+    def keeping(self, rows: Mask) -> "Observations":
+        """The same stations with the values of every other row missing."""
+        blanked = pl.when(pl.Series(rows)).then(pl.exclude("station", "time")).name.keep()
+        return replace(self, healthy=self.healthy.with_columns(blanked))
+
+
+def _derived(log: pl.DataFrame) -> pl.DataFrame:
+    columns = set(log.columns)
+    log = log.with_columns(surface_temp_c=pl.min_horizontal(surface_sensors(log.columns)))
+    if {"air_temp_c", "humidity_pct"} <= columns:
+        computed = pl.Series(
+            dew_point(floats(log, "air_temp_c"), floats(log, "humidity_pct")), nan_to_null=True
+        )
+        log = log.with_columns(dew_point_c=pl.coalesce(*{"dew_point_c"} & columns, computed))
+    if "precipitation_type" in columns:
+        log = log.with_columns(_position(pl.col("precipitation_type"), PRECIPITATION_TYPES))
+    signs = []
+    if {"state", "surface_state"} & columns:
+        words = log["state" if "state" in columns else "surface_state"].cast(pl.String)
+        positions = {
+            word: KNOWN_STATES.index(state_of(word))
+            for word in words.drop_nulls().unique()
+            if state_of(word) in KNOWN_STATES
+        }
+        log = log.with_columns(state=words.replace_strict(positions, default=None, return_dtype=pl.Float64))
+        signs.append(pl.col("state") != KNOWN_STATES.index(State.DRY))
+    if "water_film_mm" in columns:
+        signs.append(pl.col("water_film_mm") >= _THINNEST_FILM_MM)
+    return log.with_columns(moist=pl.max_horizontal(signs).cast(pl.Float64)) if signs else log
+
+
+def _position(words: pl.Expr, vocabulary: tuple[str, ...]) -> pl.Expr:
+    positions = {word: index for index, word in enumerate(vocabulary)}
+    return words.cast(pl.String).replace_strict(positions, default=None, return_dtype=pl.Float64)

@@ -1,0 +1,117 @@
+"""Forecast curves for many stations and issue times at once: what the forecast and the backtest share."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+import numpy as np
+import polars as pl
+
+from verglas.icing.arrays import Floats, Integers, Mask, as_times
+from verglas.icing.conditions import Conditions
+from verglas.icing.nowcast.features import Features
+from verglas.icing.nowcast.model import NowcastModel
+from verglas.icing.nowcast.timeline import LEADS_MIN, Timeline
+from verglas.icing.observations import Observations
+from verglas.icing.series import FRESH_AT_MOST
+from verglas.surface import State
+
+WARNING_PROBABILITY = 0.4
+"""A calibrated forecast has its best critical success index near this threshold."""
+
+
+class Cause(StrEnum):
+    """Why there would be ice."""
+
+    REFREEZING = "wet road refreezing"
+    HOAR_FROST = "hoar frost"
+    FREEZING_RAIN = "freezing rain"
+    SNOW = "snow"
+
+
+@dataclass(frozen=True)
+class Outlook:
+    """One row for each (station, issue) pair that is ``answered``. Curves are by (row, lead)."""
+
+    answered: Mask
+    station: pl.Series
+    issued: Integers
+    conditions: Conditions
+    features: Features
+    leads_min: Integers
+    surface_temp_c: Floats
+    low_c: Floats
+    high_c: Floats
+    p_freeze: Floats
+    p_ice: Floats
+    cause: pl.Series
+    """Null where nothing that the station measures points to one."""
+
+    @classmethod
+    def of(cls, observations: Observations, timeline: Timeline, model: NowcastModel) -> "Outlook":
+        """Forecast wherever the newest surface temperature is fresh and healthy."""
+        features, fresh = Features.of(observations, timeline)
+        answered = fresh & (observations.series("surface_fault").held(timeline.issued, FRESH_AT_MOST) == 0)
+        features = features[answered[fresh]]
+        conditions = Conditions.of(observations, timeline.issued, answered)
+        change = model.predict(features)
+        surface = features.now[:, None] + change.median
+        p_freeze = change.p_falls_by(features.now - conditions.freezes_at_c)
+        p_frost = np.nan_to_num(change.p_falls_by(features.now - conditions.frosts_at_c))
+        p_wetted = p_freeze * np.maximum.accumulate(change.p_wetting, axis=1)
+        stations, issues = np.nonzero(answered)
+        return cls(
+            answered=answered,
+            station=observations.places.station.gather(stations),
+            issued=timeline.issued[issues],
+            conditions=conditions,
+            features=features,
+            leads_min=LEADS_MIN,
+            surface_temp_c=surface,
+            low_c=surface - change.below,
+            high_c=surface + change.above,
+            p_freeze=p_freeze,
+            p_ice=np.where(conditions.known_dry[:, None], np.maximum(p_frost, p_wetted), p_freeze),
+            cause=_cause(conditions, frosting=p_frost[:, -1] > p_freeze[:, -1] / 2),
+        )
+
+    def curves(self) -> pl.DataFrame:
+        """A row for each station, issue time and lead."""
+        leads = len(self.leads_min)
+        digits = {"surface_temp_c": 2, "low_c": 2, "high_c": 2, "p_freeze": 3, "p_ice": 3}
+        return pl.DataFrame(
+            {
+                "station": self.station.gather(np.repeat(np.arange(len(self.issued)), leads)),
+                "issued": as_times(np.repeat(self.issued, leads), "issued"),
+                "lead_min": np.tile(self.leads_min, len(self.issued)),
+                # Adding zero turns -0.0 into 0.0.
+                **{name: getattr(self, name).ravel().round(places) + 0.0 for name, places in digits.items()},
+            }
+        )
+
+
+def onset_minutes(probability: Floats, leads_min: Integers, already: Mask) -> Floats:
+    """If it happens at all, when: the 10th, 50th and 90th percentile of the minutes, by (percentile, row)."""
+    cumulative = np.hstack([already[:, None], probability])
+    minutes, rows = np.concatenate([[0], leads_min]), np.arange(len(probability))
+    percentiles = []
+    for share in (0.1, 0.5, 0.9):
+        level = share * cumulative[:, -1]
+        after = np.maximum((cumulative >= level[:, None]).argmax(axis=1), 1)
+        before_p, after_p = cumulative[rows, after - 1], cumulative[rows, after]
+        part = np.clip((level - before_p) / np.maximum(after_p - before_p, 1e-12), 0, 1)
+        percentiles.append(minutes[after - 1] + part * (minutes[after] - minutes[after - 1]))
+    return np.array(percentiles)
+
+
+def _cause(now: Conditions, frosting: Mask) -> pl.Series:
+    raining = now.precipitating & ~now.snowing
+    below_freezing = (now.surface_temp_c <= now.freezes_at_c) | (now.air_temp_c < 0)
+    signs = [
+        (Cause.FREEZING_RAIN, now.falls("freezing_rain") | raining & below_freezing),
+        (Cause.SNOW, now.snowing | now.reports(State.SNOW)),
+        (Cause.HOAR_FROST, frosting & now.reports(State.ICE)),
+        (Cause.REFREEZING, raining | (now.moist == 1)),
+        (Cause.HOAR_FROST, frosting),
+    ]
+    first = np.select([sign for _, sign in signs], np.arange(len(signs)), len(signs))
+    return pl.Series("cause", [*(cause.value for cause, _ in signs), None]).gather(first)

@@ -1,0 +1,89 @@
+"""Where the stations are, and which ones are neighbours."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from verglas.icing.arrays import Floats, Integers, floats, instants
+from verglas.icing.series import station_rows
+
+_EARTH_RADIUS_KM = 6371.0
+_MOST_NEIGHBOURS = 24
+_MOST_CANDIDATES = 400
+_FURTHEST_NEIGHBOUR_KM = 200.0
+_STATIONS_AT_ONCE = 256
+
+
+@dataclass(frozen=True)
+class Neighbours:
+    """Each station's nearest others by (station, rank). The distance is infinite where there are no more."""
+
+    index: Integers
+    km: Floats
+    bearing: Floats
+    """Radians clockwise from north, from the station to the neighbour."""
+    until: Integers
+    """When 24 nearer stations had reported. So a station that starts later changes no earlier forecast."""
+
+
+@dataclass(frozen=True)
+class Places:
+    """The stations of an ordered log. Coordinates are NaN where nobody gave them."""
+
+    station: pl.Series
+    first_seen: Integers
+    latitude: Floats
+    longitude: Floats
+
+    @classmethod
+    def of(cls, log: pl.DataFrame, stations: pl.DataFrame | None) -> "Places":
+        """Take coordinates from the stations table, or else from each station's first row that has some."""
+        placed = log[[rows.start for rows in station_rows(log)]].select("station", "time")
+        known = [
+            table.select(pl.col("station").cast(pl.String), pl.col("latitude", "longitude").cast(pl.Float64))
+            for table in (stations, log)
+            if table is not None and {"latitude", "longitude"} <= set(table.columns)
+        ]
+        if known:
+            first = pl.concat(known).drop_nulls().unique("station", keep="first")
+            placed = placed.join(first, on="station", how="left", maintain_order="left")
+        coordinates = floats(placed, "latitude"), floats(placed, "longitude")
+        return cls(placed["station"], instants(placed["time"]), *coordinates)
+
+    def __len__(self) -> int:
+        return len(self.station)
+
+    @cached_property
+    def neighbours(self) -> Neighbours:
+        """Great-circle neighbours. A station without coordinates has none, and is nobody's."""
+        index, km = self._nearest()
+        until = np.empty(index.shape, np.int64)
+        earliest = np.full((len(self), _MOST_NEIGHBOURS), np.iinfo(np.int64).max)
+        everyone = np.arange(len(self))
+        for rank in range(index.shape[1]):
+            last = earliest.argmax(axis=1)
+            until[:, rank] = earliest[everyone, last]
+            earliest[everyone, last] = np.minimum(until[:, rank], self.first_seen[index[:, rank]])
+        km[until <= self.first_seen[index]] = np.inf
+        kept = np.argsort(km, axis=1, kind="stable")[:, : np.isfinite(km).sum(axis=1).max()]
+        index, km, until = (np.take_along_axis(values, kept, axis=1) for values in (index, km, until))
+        north, east = np.radians(self.latitude), np.radians(self.longitude)
+        eastward = np.sin(east[index] - east[:, None]) * np.cos(north)[:, None]
+        return Neighbours(
+            index, km, np.nan_to_num(np.arctan2(eastward, north[index] - north[:, None])), until
+        )
+
+    def _nearest(self) -> tuple[Integers, Floats]:
+        north, east = np.radians(self.latitude), np.radians(self.longitude)
+        points = np.stack([np.cos(north) * np.cos(east), np.cos(north) * np.sin(east), np.sin(north)], axis=1)
+        indexes, distances = [], []
+        for start in range(0, len(self), _STATIONS_AT_ONCE):
+            cosines = points[start : start + _STATIONS_AT_ONCE] @ points.T
+            km = (_EARTH_RADIUS_KM * np.arccos(np.clip(cosines, -1, 1))).round(2)
+            km[~(km <= _FURTHEST_NEIGHBOUR_KM)] = np.inf
+            np.fill_diagonal(km[:, start:], np.inf)
+            indexes.append(np.argsort(km, axis=1, kind="stable")[:, :_MOST_CANDIDATES].copy())
+            distances.append(np.take_along_axis(km, indexes[-1], axis=1))
+        return np.concatenate(indexes), np.concatenate(distances)

@@ -1,0 +1,120 @@
+"""Running every check over a log."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from enum import IntEnum
+
+import numpy as np
+import polars as pl
+
+from verglas.icing.arrays import Floats, Integers, Mask, floats, instants
+from verglas.icing.places import Places
+from verglas.icing.quality import checks, spatial
+from verglas.icing.quality.limits import Limits, limits_of, surface_sensors
+from verglas.icing.series import Series, station_rows
+
+_SHADED_SURFACE_FROM_AIR_C = 6.0
+
+
+class Check(IntEnum):
+    """The first check that a reading failed, in the order in which they run."""
+
+    PASSED = 0
+    RANGE = 1
+    STEP = 2
+    STUCK = 3
+    TWIN = 4
+    NEIGHBOURS = 5
+
+
+@dataclass(frozen=True)
+class Flags:
+    """An ordered log, and a ``Check`` for every row of each variable."""
+
+    log: pl.DataFrame
+    failed: dict[str, Integers]
+
+    @classmethod
+    def of(cls, log: pl.DataFrame, places: Places) -> "Flags":
+        """Check an ordered log. A value that failed one check is hidden from the later ones."""
+        checker = _Checker(log, places)
+        checker.run()
+        return cls(log, checker.failed)
+
+    def screened(self) -> pl.DataFrame:
+        """The log without the values that failed."""
+        return self.log.with_columns(
+            pl.when(pl.Series(failed == Check.PASSED)).then(pl.col(variable).fill_nan(None)).alias(variable)
+            for variable, failed in self.failed.items()
+        )
+
+
+class _Checker:
+    def __init__(self, log: pl.DataFrame, places: Places) -> None:
+        self.log, self.places = log, places
+        self.rows, self.times = station_rows(log), instants(log["time"])
+        self.limits = limits_of(log.columns)
+        self.surfaces = surface_sensors(log.columns)
+        self.failed: dict[str, Integers] = {name: np.zeros(log.height, np.uint8) for name in self.limits}
+
+    def run(self) -> None:
+        # The surface comes last, since its checks consult the air and the freezing point.
+        for name, limits in self.limits.items():
+            if name not in self.surfaces:
+                self._check_alone(name, limits)
+                self._check_neighbours(name, limits)
+        air = self._healthy("air_temp_c")
+        for name in self.surfaces:
+            self._check_alone(name, self.limits[name])
+            surface = self._healthy(name)
+            for rows in self._present(surface + air):
+                self._fail(name, Check.TWIN, rows[checks.mirrors(self.times[rows], surface[rows], air[rows])])
+        if len(self.surfaces) > 1:
+            apart = checks.twins(np.stack([self._healthy(name) for name in self.surfaces]), air)
+            for name, failed in zip(self.surfaces, apart, strict=True):
+                self._fail(name, Check.TWIN, failed)
+        for name in self.surfaces:
+            self._check_neighbours(name, self.limits[name])
+
+    def _check_alone(self, name: str, limits: Limits) -> None:
+        values = floats(self.log, name)
+        self._fail(name, Check.RANGE, (values < limits.lowest) | (values > limits.highest))
+        if not (limits.step or limits.steady_outside):
+            return
+        values = self._healthy(name)
+        air, freezing = self._healthy("air_temp_c"), self._healthy("freezing_point_c")
+        for rows in self._present(values):
+            times, present = self.times[rows], values[rows]
+            if limits.step:
+                self._fail(name, Check.STEP, rows[checks.step(times, present, *limits.step)])
+            if limits.steady_outside:
+                lowest, highest = limits.steady_outside
+                stuck = checks.stuck(times, present) & (present > lowest) & (present < highest)
+                if name in self.surfaces and stuck.any():
+                    stuck &= ~checks.freezing_plateau(times, present, air[rows], freezing[rows])
+                self._fail(name, Check.STUCK, rows[stuck])
+
+    def _check_neighbours(self, name: str, limits: Limits) -> None:
+        if limits.neighbour_floor is None:
+            return
+        values = self._healthy(name)
+        excess = spatial.excess(Series(self.rows, self.times, values), self.places, limits.neighbour_floor)
+        too_cold = excess < -1
+        if name in self.surfaces:
+            # A shaded road stays near its air while sunlit ones warm up, and it is the one that ices.
+            too_cold &= ~(np.abs(values - self._healthy("air_temp_c")) <= _SHADED_SURFACE_FROM_AIR_C)
+        self._fail(name, Check.NEIGHBOURS, too_cold | (excess > 1))
+
+    def _healthy(self, name: str) -> Floats:
+        values = floats(self.log, name)
+        return np.where(self.failed[name], np.nan, values) if name in self.failed else values
+
+    def _present(self, values: Floats) -> Iterator[Integers]:
+        for rows in self.rows:
+            present = rows.start + np.flatnonzero(np.isfinite(values[rows]))
+            if len(present):
+                yield present
+
+    def _fail(self, name: str, check: Check, rows: Integers | Mask) -> None:
+        earlier = self.failed[name][rows]
+        self.failed[name][rows] = np.where(earlier, earlier, check)

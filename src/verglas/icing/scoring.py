@@ -1,0 +1,120 @@
+"""Scores of past forecasts, each beside a naive baseline's on the same cases."""
+
+from collections import defaultdict
+
+import numpy as np
+import polars as pl
+
+from verglas.icing.arrays import Floats, Mask
+from verglas.icing.nowcast.timeline import STEP_MIN, STEPS_PER_DAY, Timeline
+from verglas.icing.observations import Observations
+from verglas.icing.outlook import WARNING_PROBABILITY, Outlook, onset_minutes
+
+_SCORED_LEADS_MIN = (60, 120, 180, 360)
+RELIABILITY_LEAD_MIN = 180
+_BINS = 10
+
+
+class Scorer:
+    """Keeps running sums, so that a long backtest needs no more memory than a short one."""
+
+    def __init__(self) -> None:
+        self._sums: dict[int, dict[str, float]] = defaultdict(lambda: defaultdict(float))
+        self._bins = np.zeros((3, _BINS))
+
+    def add(self, observations: Observations, timeline: Timeline, outlook: Outlook) -> None:
+        """Count the forecasts of one stretch of time."""
+        shown = observations.surface_shown(timeline.grid)
+        reporting = observations.series("surface_fault").latest(timeline.issued)[0] >= 0
+        now, freezes_at = outlook.conditions.surface_temp_c, outlook.conditions.freezes_at_c
+        for lead in _SCORED_LEADS_MIN:
+            column, steps = np.searchsorted(outlook.leads_min, lead), np.arange(lead // STEP_MIN + 1)
+            actual = timeline.around(shown, steps)[outlook.answered]
+            yesterday = timeline.around(shown, steps - STEPS_PER_DAY)[outlook.answered]
+            yesterday = now[:, None] + yesterday - yesterday[:, :1]
+            # Without a yesterday, that baseline falls back on no change.
+            yesterday = np.where(np.isnan(yesterday), now[:, None], yesterday)
+            sums = self._sums[lead]
+            sums["due"] += reporting.sum()
+            sums["answered"] += outlook.answered.sum()
+
+            truth, seen = actual[:, -1], np.isfinite(actual[:, -1])
+            sums["forecasts"] += seen.sum()
+            sums["error"] += np.abs(outlook.surface_temp_c[:, column] - truth)[seen].sum()
+            sums["error_no_change"] += np.abs(now - truth)[seen].sum()
+            sums["error_yesterday"] += np.abs(yesterday[:, -1] - truth)[seen].sum()
+            sums["inside"] += (
+                (outlook.low_c[:, column] <= truth) & (truth <= outlook.high_c[:, column])
+            ).sum()
+
+            open_question = (now > freezes_at) & np.isfinite(actual).all(axis=1)
+            frozen = (actual[:, 1:] <= freezes_at[:, None])[open_question]
+            frozen_yesterday = (yesterday[:, 1:] <= freezes_at[:, None])[open_question].any(axis=1)
+            self._add_freezing(
+                lead, outlook.p_freeze[open_question, : column + 1], outlook, frozen, frozen_yesterday
+            )
+
+    def _add_freezing(
+        self, lead: int, curves: Floats, outlook: Outlook, frozen: Mask, baseline: Mask
+    ) -> None:
+        sums, p, froze = self._sums[lead], curves[:, -1], frozen.any(axis=1)
+        warned = p >= WARNING_PROBABILITY
+        hits = warned & froze
+        sums["open"] += len(p)
+        sums["freezings"] += froze.sum()
+        sums["warnings"] += warned.sum()
+        sums["hits"] += hits.sum()
+        sums["warnings_yesterday"] += baseline.sum()
+        sums["hits_yesterday"] += (baseline & froze).sum()
+        sums["brier"] += ((p - froze) ** 2).sum()
+        expected = onset_minutes(
+            curves[hits], outlook.leads_min[: curves.shape[1]], np.zeros(hits.sum(), bool)
+        )[1]
+        sums["onset_error"] += np.abs(expected - (frozen[hits].argmax(axis=1) + 0.5) * STEP_MIN).sum()
+        if lead == RELIABILITY_LEAD_MIN:
+            bins = np.minimum(p * _BINS, _BINS - 1).astype(int)
+            self._bins += [np.bincount(bins, weights, _BINS) for weights in (None, p, froze)]
+
+    def scores(self) -> pl.DataFrame:
+        """A row for each lead. A score is null where it has no cases."""
+        sums = pl.DataFrame([{"lead_min": lead, **sums} for lead, sums in self._sums.items()])
+
+        def share(part: str, whole: str | pl.Expr, digits: int = 3) -> pl.Expr:
+            return (
+                (pl.col(part) / (pl.col(whole) if isinstance(whole, str) else whole))
+                .fill_nan(None)
+                .round(digits)
+            )
+
+        freezings = pl.col("freezings")
+        rate = freezings / pl.col("open")
+        return sums.select(
+            "lead_min",
+            pl.col("forecasts").cast(pl.Int64),
+            answered=share("answered", "due"),
+            mae_c=share("error", "forecasts"),
+            mae_no_change_c=share("error_no_change", "forecasts"),
+            mae_yesterday_c=share("error_yesterday", "forecasts"),
+            band_coverage=share("inside", "forecasts"),
+            freezings=freezings.cast(pl.Int64),
+            detection=share("hits", "freezings"),
+            false_alarm_ratio=(1 - share("hits", "warnings")).round(3),
+            csi=share("hits", freezings + pl.col("warnings") - pl.col("hits")),
+            csi_yesterday=share(
+                "hits_yesterday", freezings + pl.col("warnings_yesterday") - pl.col("hits_yesterday")
+            ),
+            brier=share("brier", "open", 4),
+            brier_base_rate=(rate * (1 - rate)).fill_nan(None).round(4),
+            onset_mae_min=share("onset_error", "hits", 0),
+        )
+
+    def reliability(self) -> pl.DataFrame:
+        """For freezing within 3 hours: in each tenth of probability, how often it then froze."""
+        count, forecast, froze = self._bins[:, self._bins[0] > 0]
+        return pl.DataFrame(
+            {
+                "p_freeze": (forecast / count).round(3),
+                "froze": (froze / count).round(3),
+                "forecasts": count.astype(int),
+            }
+        )
