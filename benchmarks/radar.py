@@ -1,0 +1,229 @@
+"""Accuracy and speed of the radar engine: python benchmarks/radar.py [SECTION ...]"""
+
+import sys
+import tempfile
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+from measure import best_seconds, reference_data, report, run_command
+
+from verglas import radar
+from verglas.radar.similarity.base import unit_range
+
+PAPER_SCALE = 115_192
+SWEEP = pl.int_range(pl.len()).over("recording")
+
+
+def real(name):
+    return radar.read_log(reference_data() / "radar" / name).frame
+
+
+def road_sweeps():
+    log = real("acconeer-a111-road/tidy.csv.gz")
+    return log.filter(pl.col("label").is_in(["dry_asphalt", "wet_asphalt", "water"]))
+
+
+def scored(log, model=None, **options):
+    rows = radar.evaluate(log, model, **options).scores.iter_rows(named=True)
+    return {row["smoothing"]: row for row in rows}
+
+
+def steady(row, measure="accuracy"):
+    return f"{row[measure]:.3f} / {row['robustness']:.3f}"
+
+
+def paper_baseline(log, model):
+    """The best accuracy that the paper's own method reaches, with its settings chosen on the test rows."""
+    from verglas.radar.evaluation import paper_sweep
+
+    best = paper_sweep(log, model).sort("accuracy").row(-1, named=True)
+    return f"best of the paper's sweep {steady(best)}"
+
+
+def acconeer():
+    log = road_sweeps()
+    splits = {f"first {n}, from {n + 10} on": (n > SWEEP, n + 10 <= SWEEP) for n in (60, 40, 50, 70)}
+    splits["from 46 on, first 36"] = (SWEEP >= 46, SWEEP < 36)
+    for name, (seen, unseen) in splits.items():
+        model = radar.train(log.filter(seen))
+        result = scored(log.filter(unseen), model)["auto"]
+        report(
+            f"Acconeer {name}: accuracy / robustness",
+            steady(result),
+            paper_baseline(log.filter(unseen), model),
+        )
+
+
+def angles():
+    from sklearn.neighbors import KNeighborsClassifier
+
+    log = road_sweeps()
+    for angle in (0, 30, 45, 60):
+        seen, unseen = log.filter(pl.col("angle_deg") != angle), log.filter(angle_deg=angle)
+        model = radar.train(seen)
+        result = scored(unseen, model)["auto"]
+        low, span = unit_range(seen[list(model.channels)].to_numpy())
+        known, asked = ((part[list(model.channels)].to_numpy() - low) / span for part in (seen, unseen))
+        right = (
+            KNeighborsClassifier(3, metric="cosine").fit(known, seen["label"]).score(asked, unseen["label"])
+        )
+        figure = f"{result['wrong']:.3f} / {result['unknown']:.3f}"
+        report(
+            f"Acconeer, unseen angle {angle}: wrong / unknown",
+            figure,
+            f"3 nearest cosines {1 - right:.3f} / 0",
+        )
+
+
+def teconer():
+    def line(row):
+        return f"{steady(row, 'balanced_accuracy')} / {row['missed_changes']}"
+
+    log = real("teconer-rcm411/tidy.csv")
+    for blocks in (8, 6, 10, 12):
+        rows = scored(log, blocks=blocks)
+        beside = f"no smoothing {line(rows['none'])}; commonest label {line(rows['commonest label'])}"
+        report(f"Teconer, {blocks} blocks: balanced / robustness / missed of 14", line(rows["auto"]), beside)
+        if blocks == 8:
+            auto = rows["auto"]
+            figure = f"{auto['accuracy']:.3f} / {auto['wrongly_dry']} / {auto['delay_s']:.0f} s"
+            beside = f"commonest label {rows['commonest label']['accuracy']:.3f} / 0"
+            report("  accuracy / wrongly dry / median delay", figure, beside)
+
+
+def boreal():
+    log = real("borealtc/tidy.csv.gz")
+    mixed = log.filter(pl.col("label") != "flooring", recording="MIXED_00")
+    model = radar.train(log.filter(pl.col("recording") != "MIXED_00"))
+    share = mixed["label"].value_counts()["count"].max() / mixed.height
+    report(
+        "BorealTC mixed run: accuracy / robustness",
+        steady(scored(mixed, model)["auto"]),
+        f"always asphalt {share:.3f}",
+    )
+    answers = model.classify(log.filter(recording="MIXED_00")).filter(
+        log.filter(recording="MIXED_00")["label"] == "flooring"
+    )
+    report("  flooring, never trained on: share unknown", f"{(answers['confidence'] == 0).mean():.3f}")
+
+
+def simulated():
+    log = radar.simulated_log()
+    seen, unseen = log[: PAPER_SCALE * 7 // 10], log[PAPER_SCALE * 7 // 10 :]
+    model = radar.train(seen)
+    # Only readings that pass the screen, so that bridging vehicles is not put down to smoothing.
+    counted = unseen.filter(model.classify(unseen, "none")["confidence"] > 0)
+    for name, part in (("all readings", unseen), ("vehicles aside", counted)):
+        rows = scored(part, model)
+        lines = {
+            kind: f"{round((1 - row['accuracy']) * part.height)} / {row['decision_changes']}"
+            for kind, row in rows.items()
+        }
+        beside = "; ".join(f"{kind} {lines[kind]}" for kind in ("none", "paper", "ema"))
+        report(
+            f"Simulated, {name}: errors / changes ({rows['auto']['true_changes']} true)",
+            lines["auto"],
+            beside,
+        )
+
+
+def cosine():
+    import faiss
+    from sklearn.neighbors import NearestNeighbors
+
+    from verglas.radar.cosine_index import CosineIndex
+
+    random, asked = np.random.default_rng(0), 2000
+    sweeps = real("acconeer-a111-road/tidy.csv.gz").select("^ch.*$").to_numpy()
+    sweeps = random.choice(sweeps, PAPER_SCALE + asked)
+    sets = {
+        "simulated, 16 channels": radar.simulated_log(PAPER_SCALE + asked).select("^ch.*$").to_numpy(),
+        "noisy Acconeer copies, 62": sweeps * random.lognormal(0, 0.05, sweeps.shape),
+        "pure noise, 62": random.random(sweeps.shape),
+    }
+    for name, values in sets.items():
+        low, span = unit_range(values)
+        scaled = random.permutation((values - low) / span)
+        units = np.ascontiguousarray(scaled / np.linalg.norm(scaled, axis=1, keepdims=True), np.float32)
+        stored, queries = units[:PAPER_SCALE], units[PAPER_SCALE:]
+        ours, flat = CosineIndex(stored), faiss.IndexFlatIP(units.shape[1])
+        flat.add(stored)
+        # On unit vectors the nearest are the same, and scikit-learn's Euclidean search is its fastest.
+        brute = NearestNeighbors(n_neighbors=5, algorithm="brute").fit(stored)
+        jobs = [
+            partial(ours.nearest, queries, 5),
+            partial(flat.search, queries, 5),
+            partial(brute.kneighbors, queries),
+        ]
+        difference = np.abs(jobs[0]()[0] - jobs[1]()[0]).max()
+        own, by_faiss, by_sklearn = best_seconds(*jobs, rounds=3)
+        beside = (
+            f"faiss {by_faiss:.3f} s, scikit-learn {by_sklearn:.3f} s; cosines differ by {difference:.0e}"
+        )
+        report(
+            f"Top 5 of {PAPER_SCALE} for {asked}: {name}",
+            f"{own:.3f} s, {min(by_faiss, by_sklearn) / own:.1f}x",
+            beside,
+        )
+
+
+def stream():
+    from sklearn.svm import LinearSVC
+
+    for channels in (16, 62):
+        log = radar.simulated_log(channels=channels)
+        values = log.select("^ch.*$").to_numpy(order="c")
+        peer = LinearSVC().fit(values[::10], log["label"][::10])
+        readings = list(zip(values[:3000], log["time"][:3000], strict=True))
+        for similarity in ("svm", "forest"):
+            model = radar.train(log, similarity=similarity)
+
+            def push(model=model, readings=readings):
+                follower = model.stream()
+                return [follower.push(reading, time) for reading, time in readings]
+
+            def predict(peer=peer, readings=readings):
+                return [peer.predict(reading[None]) for reading, _ in readings]
+
+            own, theirs = (seconds / len(readings) * 1e6 for seconds in best_seconds(push, predict, rounds=3))
+            figure = f"{own:.1f} µs, {theirs / own:.1f}x"
+            report(
+                f"One reading, {similarity}, {channels} channels",
+                figure,
+                f"LinearSVC.predict {theirs:.0f} µs",
+            )
+
+
+def commands():
+    with tempfile.TemporaryDirectory() as name:
+        folder, log = Path(name), radar.simulated_log()
+        for rows in (2000, PAPER_SCALE):
+            radar.simulated_log(rows).write_csv(folder / "log.csv")
+            for command in (("train", "-o"), ("classify", "--format", "csv", "--model")):
+                seconds, peak = run_command(
+                    "radar", command[0], folder / "log.csv", *command[1:], folder / "m.verglas"
+                )
+                report(f"radar {command[0]}, {rows} rows", f"{seconds:.1f} s, {peak:.0f} MB")
+        for copies in (9, 87):
+            with (folder / "long.csv").open("wb") as file:
+                for copy in range(copies):
+                    later = pl.col("time") + pl.duration(minutes=copy * PAPER_SCALE)
+                    log.with_columns(later).write_csv(file, include_header=not copy)
+            seconds, peak = run_command(
+                "radar", "classify", folder / "long.csv", "--model", folder / "m.verglas", "--format", "csv"
+            )
+            report(f"radar classify, {copies * PAPER_SCALE} rows", f"{seconds:.1f} s, {peak:.0f} MB")
+
+
+SECTIONS = {
+    section.__name__: section
+    for section in (acconeer, angles, teconer, boreal, simulated, cosine, stream, commands)
+}
+
+if __name__ == "__main__":
+    if unknown := set(sys.argv[1:]) - set(SECTIONS):
+        sys.exit(f"No section {', '.join(unknown)}. Choose from: {', '.join(SECTIONS)}.")
+    for chosen in sys.argv[1:] or SECTIONS:
+        SECTIONS[chosen]()

@@ -1,0 +1,106 @@
+"""Acconeer A111 and A121 recordings (HDF5), as the Exploration Tool saves them."""
+
+import json
+import re
+from collections.abc import Iterator
+from datetime import timedelta
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy as np
+import polars as pl
+
+from verglas.errors import VerglasError
+from verglas.radar.compiled import Floats
+from verglas.readings import parse_time
+
+# The A111 samples every 0.484 mm, far finer than its pulse; about 1 cm of range makes one channel.
+_CHANNEL_M = 20 * 0.000484
+_VALUES_AT_ONCE = 2_000_000
+
+
+def read_recording(path: Path, timezone: str | None = None) -> Iterator[pl.DataFrame]:
+    """Yield the recording in parts: ``time, recording, label, saturated`` and channels ``ch00`` onwards.
+
+    The label is the file's name without its closing numbers. An A121 states its start without a zone, so
+    its times are elapsed seconds unless ``timezone`` is given.
+    """
+    label = re.sub(r"([\s_.-]+\d+)+$", "", path.stem)
+    sweeps = 0
+    try:
+        with h5py.File(path, "r") as file:
+            for suffix, part in _a111(file) if "data" in file else _a121(file, timezone):
+                sweeps += part.height
+                about = {"recording": pl.lit(path.stem + suffix), "label": pl.lit(label)}
+                yield part.select("time", **about).hstack(part.drop("time"))
+    except VerglasError:
+        raise
+    except (OSError, LookupError, TypeError, ValueError, AttributeError, pl.exceptions.PolarsError) as error:
+        raise VerglasError(
+            f"{path}: damaged, or not an Acconeer A111 or A121 recording ({error}). Copy it again, or export "
+            "its sweeps as a table."
+        ) from error
+    if not sweeps:
+        raise VerglasError(f"{path}: no readings: the recording holds no sweeps.")
+
+
+def _a111(file: Any) -> Iterator[tuple[str, pl.DataFrame]]:
+    data, flags = file["data"], json.loads(file["data_info"][()])
+    step_m = json.loads(file["session_info"][()]).get("step_length_m") or _CHANNEL_M
+    edges = np.arange(0, data.shape[-1], max(1, round(_CHANNEL_M / step_m)))
+    for rows in _slices([data]):
+        strength = np.abs(data[rows]).astype(np.float64)
+        if strength.ndim == 4:  # The sparse service has several sweeps to a frame.
+            strength = strength.mean(axis=2)
+        pooled = np.add.reduceat(strength, edges, axis=2) / np.diff(edges, append=data.shape[-1])
+        pooled[_flagged(flags[rows], "sensor_comm_error")] = np.nan
+        if "sample_times" in file:
+            time = pl.Series(np.round(file["sample_times"][rows] * 1e6), nan_to_null=True).cast(pl.Int64)
+            time = time.cast(pl.Datetime("us", "UTC"))
+        else:
+            rate = json.loads(file["sensor_config_dump"][()]).get("update_rate") or 1.0
+            time = pl.Series((rows.start + np.arange(len(pooled))) / rate)
+        yield "", _sweeps(time, _flagged(flags[rows], "data_saturated"), pooled.reshape(len(pooled), -1))
+
+
+def _flagged(flags: list[list[dict[str, bool]]], name: str) -> list[bool]:
+    return [any(sensor.get(name, False) for sensor in sweep) for sweep in flags]
+
+
+def _a121(file: Any, timezone: str | None) -> Iterator[tuple[str, pl.DataFrame]]:
+    sessions = _numbered(file["sessions"], "session_") if "sessions" in file else [file["session"]]
+    ticks_per_second = json.loads(file["server_info"][()])["ticks_per_second"]
+    first_tick = None
+    for number, session in enumerate(sessions):
+        groups = _numbered(session, "group_")
+        results = [entry["result"] for group in groups for entry in _numbered(group, "entry_")]
+        for rows in _slices([result["frame"] for result in results]):
+            frames = [result["frame"][rows] for result in results]
+            strength = [np.hypot(frame["real"], frame["imag"], dtype=float).mean(axis=1) for frame in frames]
+            saturated = np.any([result["data_saturated"][rows] for result in results], axis=0)
+            ticks = results[0]["tick"][rows]
+            first_tick = ticks[0] if first_tick is None else first_tick
+            time = pl.Series((ticks - first_tick) / ticks_per_second)
+            if timezone:
+                start = parse_time(file["timestamp"].asstr()[()], timezone)
+                time = pl.Series([start + timedelta(seconds=seconds) for seconds in time])
+            suffix = f"/{number}" if len(sessions) > 1 else ""
+            yield suffix, _sweeps(time, saturated.tolist(), np.hstack(strength))
+
+
+def _numbered(group: Any, prefix: str) -> list[Any]:
+    return [group[f"{prefix}{number}"] for number in range(sum(name.startswith(prefix) for name in group))]
+
+
+def _slices(datasets: list[Any]) -> Iterator[slice]:
+    per_row = sum(int(np.prod(dataset.shape[1:])) for dataset in datasets)
+    if not 0 < per_row <= _VALUES_AT_ONCE:
+        raise ValueError(f"a frame holds {per_row} values")
+    rows, step = min(map(len, datasets)), _VALUES_AT_ONCE // per_row
+    return (slice(begin, min(begin + step, rows)) for begin in range(0, rows, step))
+
+
+def _sweeps(time: pl.Series, saturated: list[bool], values: Floats) -> pl.DataFrame:
+    channels = pl.DataFrame(values, [f"ch{number:02}" for number in range(values.shape[1])], orient="row")
+    return pl.DataFrame({"time": time, "saturated": saturated}).hstack(channels)
