@@ -13,6 +13,7 @@ from verglas.tuning import smo
 from verglas.tuning.machine import Floats, RbfMachine, kernel_product, squared_distances
 from verglas.tuning.space import Setting
 
+_TOLERANCE = 1e-3  # LIBSVM's default
 # A setting that needs more steps than this stops there, close to its optimum, instead of running for hours.
 _MAX_STEPS_PER_ROW = 2000
 _MAX_ROUNDS = 2000
@@ -121,13 +122,11 @@ def _solve(points: Floats, dual: Dual, gamma: float, progress: Progress) -> tupl
     steps = rounds = 0
     while True:
         active, gap, intercept = smo.working_set(residuals, weights, low, high, epsilon)
-        if gap < smo.TOLERANCE or steps >= _MAX_STEPS_PER_ROW * len(points) or rounds >= _MAX_ROUNDS:
+        if gap < _TOLERANCE or steps >= _MAX_STEPS_PER_ROW * len(points) or rounds >= _MAX_ROUNDS:
             return weights, intercept
         block = np.exp(-gamma * squared_distances(points[active], points[active])).astype(np.float32)
-        moved = weights[active]
-        steps += smo.descend(
-            block, residuals[active] - intercept, moved, low[active], high[active], epsilon, gap
-        )
+        moved, slopes = weights[active], residuals[active] - intercept
+        steps += smo.descend(block, slopes, moved, low[active], high[active], epsilon, gap, _TOLERANCE)
         change = moved - weights[active]
         weights[active] = moved
         residuals -= kernel_product(points, points[active[change != 0]], change[change != 0], gamma)

@@ -1,5 +1,6 @@
 """What a search optimises: the cross-validated score of one setting, as a pure function."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
@@ -16,9 +17,16 @@ from verglas.tuning.space import Setting
 MAX_ROWS = 3000
 """A search looks at no more rows than this, as it keeps the distances between all of them."""
 
-_MAX_STEPS_PER_ROW = 100
+# Ranking settings needs less precision than the final fit: this moves R² by about 0.0001.
+_TOLERANCE = 0.02
+_MAX_STEPS = 150_000
+# Smaller kernel values would lead to subnormal numbers, on which processors crawl.
+_LARGEST_EXPONENT = 40
 # A setting is hopeless once its loss is this much above the leader's after one fold. The slack then narrows.
 _SLACK = 0.15
+
+Solution = list[Floats]
+"""For each output, the weight of each training row as a share of its penalty."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +37,12 @@ class Trial:
     score: float
     losses: Floats
     dropped: bool
+    solutions: tuple[Solution, ...] = ()
+
+
+def _are_near(one: Setting, other: Setting) -> bool:
+    """Whether one's solution is a better start for the other than zero is."""
+    return 1 / 4 <= one.c / other.c <= 4 and 1 / 2 <= one.gamma / other.gamma <= 2
 
 
 def search_rows(rows: int, strata: ArrayLike | None = None) -> NDArray[np.intp]:
@@ -88,58 +102,71 @@ class Problem:
         if points.ndim != 3 or len(points) not in (1, len(names)):
             raise VerglasError("Features must be (rows, columns), or (folds, rows, columns).")
         rows = search_rows(len(targets), fold * classes + targets if classes else fold)
-        return cls(points[:, rows], targets[rows], fold[rows], checked[rows], classes)
+        sampled_folds = np.unique(fold[rows], return_inverse=True)[1]
+        views = points[np.unique(fold[rows])] if len(points) > 1 else points
+        return cls(views[:, rows], targets[rows], sampled_folds, checked[rows], classes)
 
     def trial(self, setting: Setting, leader: Trial | None = None) -> Trial:
         """Cross-validate ``setting`` fold by fold, and drop it once it has no hope against ``leader``."""
-        count = self.folds.max() + 1
-        losses = np.zeros(count)
-        for fold in range(count):
-            if fold < len(self.features):
-                kernel = self._kernel(fold, setting.gamma)
-            losses[fold] = self._losses(fold, self._held_out(kernel, fold, setting)).sum() / self._total_loss
+        count = int(self.folds.max()) + 1
+        losses, solutions = np.zeros(count), []
+        starts = leader.solutions if leader and _are_near(setting, leader.setting) else ()
+        for fold, (tested, predictions, solution) in enumerate(self._fold_by_fold(setting, starts)):
+            errors = predictions - self.targets[tested]
+            losses[fold] = (self.weights[tested] * (errors != 0 if self.classes else errors**2)).sum()
+            losses[fold] /= self._total_loss
+            solutions.append(solution)
             if leader and fold < count - 1:
                 so_far, to_beat = losses.sum(), leader.losses[: fold + 1].sum()
                 slack = _SLACK * (count - 1 - fold) / (count - 1) / (fold + 1)
-                if so_far > to_beat * (1 + slack) + 1 / len(self.folds):
-                    return Trial(
-                        setting, leader.score - (so_far - to_beat) * count / (fold + 1), losses, True
-                    )
-        return Trial(setting, float(1 - losses.sum()), losses, False)
+                one_mistake = 1 / len(self.folds) if self.classes else 0
+                if so_far > to_beat * (1 + slack) + one_mistake:
+                    estimate = leader.score - (so_far - to_beat) * count / (fold + 1)
+                    return Trial(setting, float(estimate), losses, dropped=True)
+        return Trial(setting, float(1 - losses.sum()), losses, dropped=False, solutions=tuple(solutions))
 
     def held_out(self, setting: Setting) -> NDArray[Any]:
         """Each row's prediction (a value, or a class's sorted place) by the machine that has not seen it."""
-        predictions = np.empty_like(self.targets)
+        held_out = np.empty_like(self.targets)
+        for tested, predictions, _ in self._fold_by_fold(setting, ()):
+            held_out[tested] = predictions
+        return held_out
+
+    def usual_setting(self) -> Setting:
+        """Where people start by hand: C = 1, and a γ that suits the spread of the features."""
+        return Setting(1.0, 1 / (float(self.features[0].var(axis=0).sum()) or 1.0))
+
+    def _fold_by_fold(
+        self, setting: Setting, starts: tuple[Solution, ...]
+    ) -> Iterator[tuple[NDArray[np.bool_], NDArray[Any], Solution]]:
+        penalties = setting.c * self.weights
         for fold in range(self.folds.max() + 1):
-            kernel = self._kernel(fold % len(self.features), setting.gamma)
-            predictions[self.folds == fold] = self._held_out(kernel, fold, setting)
-        return predictions
+            if fold < len(self.features):
+                kernel = self._kernel(fold, setting.gamma)
+            tested = self.folds == fold
+            rows = np.flatnonzero(~tested)
+            if self.classes:
+                duals = list(pair_duals(self.targets, self.classes, rows, penalties))
+            else:
+                duals = [regression_dual(self.targets, rows, penalties, setting.epsilon)]
+            decisions, solution = np.empty((tested.sum(), len(duals))), []
+            for output, dual in enumerate(duals):
+                # A start comes from the same fold, so it has never seen the rows that are held out.
+                weights = (starts[fold][output] if starts else 0) * penalties[dual.rows]
+                decisions[:, output] = smo.solve(kernel, *dual, weights, _TOLERANCE, _MAX_STEPS)[tested]
+                solution.append(weights / penalties[dual.rows])
+            answers = count_votes(decisions, self.classes).argmax(axis=1) if self.classes else decisions[:, 0]
+            yield tested, answers, solution
 
     def _kernel(self, view: int, gamma: float) -> smo.Singles:
         kernel = self._distances[view] * np.float32(-gamma)
-        # Smaller values would make subnormal numbers, on which processors crawl.
-        np.maximum(kernel, -30, out=kernel)
+        if gamma * self._farthest > _LARGEST_EXPONENT:
+            np.maximum(kernel, -_LARGEST_EXPONENT, out=kernel)
         return np.exp(kernel, out=kernel)
 
-    def _held_out(self, kernel: smo.Singles, fold: int, setting: Setting) -> NDArray[Any]:
-        tested = self.folds == fold
-        rows, penalties = np.flatnonzero(~tested), setting.c * self.weights
-        limit = _MAX_STEPS_PER_ROW * len(rows)
-        if not self.classes:
-            dual = regression_dual(self.targets, rows, penalties, setting.epsilon)
-            return smo.solve(kernel, *dual, limit)[2][tested]
-        present, codes = np.unique(self.targets[rows], return_inverse=True)
-        all_codes = np.zeros_like(self.targets)
-        all_codes[rows] = codes
-        decisions = np.zeros((tested.sum(), len(present) * (len(present) - 1) // 2))
-        for pair, dual in enumerate(pair_duals(all_codes, len(present), rows, penalties)):
-            decisions[:, pair] = smo.solve(kernel, *dual, limit)[2][tested]
-        return present[count_votes(decisions, len(present)).argmax(axis=1)]
-
-    def _losses(self, fold: int, predictions: NDArray[Any]) -> Floats:
-        tested = self.folds == fold
-        errors = predictions - self.targets[tested]
-        return self.weights[tested] * (errors != 0 if self.classes else errors**2)
+    @cached_property
+    def _farthest(self) -> float:
+        return max(float(distances.max()) for distances in self._distances)
 
     @cached_property
     def _total_loss(self) -> float:

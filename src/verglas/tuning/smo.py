@@ -2,6 +2,7 @@
 
 Both minimise ½·wᵀKw - yᵀw + ε·Σ|w| under Σw = 0 and low ≤ w ≤ high, for a kernel K with ones on its diagonal.
 A classifier has y = ±1, ε = 0 and each w on its label's side of zero. ``residuals`` always means y - Kw.
+A ``tolerance`` is the largest violation of the optimality conditions that counts as solved.
 
 Each round picks a small working set and solves it, by Fan, Chen and Lin's second-order choice of pairs, in
 loops that the compiler turns into vector instructions.
@@ -15,9 +16,6 @@ from verglas.tuning.machine import Floats
 
 Singles = NDArray[np.float32]
 Rows = NDArray[np.intp]
-
-TOLERANCE = 1e-3
-"""The largest violation of the optimality conditions that counts as solved: LIBSVM's default."""
 
 _INDEX_MASK = 2047
 _MAX_WORKING_SET = _INDEX_MASK + 1
@@ -98,7 +96,14 @@ def _choose_largest(violations: Floats, count: int, chosen: NDArray[np.bool_]) -
 
 @_compiled
 def descend(
-    kernel: Singles, residuals: Floats, weights: Floats, low: Floats, high: Floats, epsilon: float, gap: float
+    kernel: Singles,
+    residuals: Floats,
+    weights: Floats,
+    low: Floats,
+    high: Floats,
+    epsilon: float,
+    gap: float,
+    tolerance: float,
 ) -> int:
     """Improve one working set's ``weights`` in place until ``gap`` is much smaller. Return the steps taken.
 
@@ -110,7 +115,7 @@ def descend(
     for row in range(count):
         slopes[row] = residuals[row]
         ups[row], downs[row] = _offsets(weights[row], low[row], high[row], epsilon)
-    enough = _bits(np.float32(max(0.5 * TOLERANCE, 0.2 * gap)))
+    enough = _bits(np.float32(max(0.5 * tolerance, 0.2 * gap)))
     zero, one, least_curvature = np.float32(0), np.float32(1), np.float32(1e-7)
     rising, falling, move = 0, 0, zero
 
@@ -150,33 +155,46 @@ def descend(
 
 
 @_compiled
-def solve(
-    kernel: Singles, rows: Rows, targets: Floats, low: Floats, high: Floats, epsilon: float, max_steps: int
-) -> tuple[Floats, float, Floats, bool]:
-    """Fit on ``rows`` of a kernel that is in memory. Targets and bounds have one entry for each of them.
+def _add_rows(outputs: Floats, kernel: Singles, places: NDArray[np.uint32], changes: Floats) -> None:
+    for row in range(len(places)):
+        if changes[row]:
+            change, source = changes[row], kernel[places[row]]
+            for column in range(len(outputs)):
+                outputs[column] += change * source[column]
 
-    Return their weights, the intercept, the outputs for every row of the kernel, and whether it converged.
+
+@_compiled
+def solve(
+    kernel: Singles,
+    rows: Rows,
+    targets: Floats,
+    low: Floats,
+    high: Floats,
+    epsilon: float,
+    weights: Floats,
+    tolerance: float,
+    max_steps: int,
+) -> Floats:
+    """Fit on ``rows`` of a kernel that is in memory, and return the outputs for all of the kernel's rows.
+
+    Targets, bounds and ``weights`` have an entry for each of ``rows``. The weights are improved in place.
     """
-    weights, residuals, outputs = np.zeros(len(rows)), targets.copy(), np.zeros(len(kernel))
+    outputs, residuals = np.zeros(len(kernel)), np.empty(len(rows))
+    _add_rows(outputs, kernel, rows.astype(np.uint32), weights)
     steps = 0
     while True:
+        for row in range(len(rows)):
+            residuals[row] = targets[row] - outputs[rows[row]]
         active, gap, intercept = working_set(residuals, weights, low, high, epsilon)
-        if gap < TOLERANCE or steps >= max_steps:
-            return weights, intercept, outputs + intercept, gap < TOLERANCE
+        if gap < tolerance or steps >= max_steps:
+            return outputs + intercept
         places = rows[active].astype(np.uint32)
         block = np.empty((len(active), len(active)), dtype=np.float32)
         for row in range(len(active)):
             source = kernel[places[row]]
             for column in range(len(active)):
                 block[row, column] = source[places[column]]
-        moved = weights[active]
-        steps += descend(block, residuals[active] - intercept, moved, low[active], high[active], epsilon, gap)
-        for row in range(len(active)):
-            change = moved[row] - weights[active[row]]
-            if change:
-                weights[active[row]] = moved[row]
-                source = kernel[places[row]]
-                for column in range(len(outputs)):
-                    outputs[column] += change * source[column]
-        for row in range(len(rows)):
-            residuals[row] = targets[row] - outputs[rows[row]]
+        moved, slopes = weights[active], residuals[active] - intercept
+        steps += descend(block, slopes, moved, low[active], high[active], epsilon, gap, tolerance)
+        _add_rows(outputs, kernel, places, moved - weights[active])
+        weights[active] = moved

@@ -1,6 +1,7 @@
 """Particle swarm search, with self-adaptive Gaussian mutation when the best score stalls."""
 
 from concurrent.futures import Executor
+from dataclasses import astuple
 
 import numpy as np
 
@@ -16,7 +17,7 @@ _FIRST_INERTIA, _LAST_INERTIA = 0.7, 0.3
 _TOP_SPEED = 0.25  # of each setting's range, per iteration
 _MUTATION_SIZE = 1.0
 _STALLS_BEFORE_MUTATION = 2
-_STALLS_BEFORE_STOP = 6
+_STALLS_BEFORE_STOP = 5
 _REAL_GAIN = 0.002  # of the loss that is left
 # Settings closer than this, in powers of two, are the same setting and are tried once.
 _RESOLUTION = 0.25
@@ -40,7 +41,7 @@ def swarm_search(
     space: Space = USUAL_SPACE,
     *,
     seed: int = 0,
-    particles: int = 10,
+    particles: int = 8,
     iterations: int = 20,
     executor: Executor | None = None,
     progress: Progress = silent,
@@ -57,6 +58,7 @@ def swarm_search(
     # A Latin hypercube: every stretch of every setting's range gets a particle.
     slots = random.permuted(np.tile(np.arange(particles), (len(low), 1)), axis=1).T
     positions = low + (high - low) * (slots + random.random(slots.shape)) / particles
+    positions[0] = np.log2(astuple(problem.usual_setting()))[: len(low)]
     velocities = random.uniform(-top_speed, top_speed, positions.shape)
     own_best, own_scores = positions.copy(), np.full(particles, -np.inf)
     stalls, record = 0, -np.inf
@@ -64,6 +66,9 @@ def swarm_search(
     with contest(problem, executor, drop_hopeless=True) as judge:
         for done, inertia in enumerate(np.linspace(_FIRST_INERTIA, _LAST_INERTIA, iterations), 1):
             points = np.clip(np.round(positions / _RESOLUTION) * _RESOLUTION, low, high)
+            if done == 1:
+                # The usual setting goes first, so that the rest have a leader to be dropped against.
+                judge.scores([setting_at(points[0])])
             scores = np.array(judge.scores([setting_at(point) for point in points]))
             better = scores > own_scores
             own_best[better], own_scores[better] = points[better], scores[better]
