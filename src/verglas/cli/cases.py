@@ -1,5 +1,210 @@
 """The ``verglas cases`` commands."""
 
+import os
+from dataclasses import replace
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
 import typer
 
+from verglas.cli.messages import progress_bar, say
+from verglas.cli.options import Format, FormatOption, OutputOption, PlotOption, SeedOption
+from verglas.cli.table_options import DateOrderOption, MapOption, MappingOption, TimezoneOption, read_options
+from verglas.errors import VerglasError
+
+if TYPE_CHECKING:
+    from verglas.cases import CaseMapping
+
 app = typer.Typer(no_args_is_help=True, help="Find similar past accidents.")
+
+
+class Weights(StrEnum):
+    """How features are weighed."""
+
+    ENTROPY = "entropy"
+    LEARNED = "learned"
+
+
+BaseArgument = Annotated[Path, typer.Argument(metavar="BASE", help="A case base made by 'cases build'.")]
+
+
+@app.command()
+def build(
+    tables: Annotated[
+        list[Path],
+        typer.Argument(metavar="TABLE...", help="Accident tables or folders, or a base to fit again."),
+    ],
+    output: OutputOption,
+    outcome: Annotated[
+        str | None,
+        typer.Option(metavar="COLUMN", help="What to estimate: a number, or the time the case ended."),
+    ] = None,
+    weights: Annotated[
+        Weights | None,
+        typer.Option(case_sensitive=False, help="Learned if there is an outcome, else entropy."),
+    ] = None,
+    force: Annotated[
+        bool, typer.Option("--force", help="Replace a base even if cases were added to it.")
+    ] = False,
+    map: MapOption = None,
+    mapping: MappingOption = None,
+    timezone: TimezoneOption = None,
+    date_order: DateOrderOption = None,
+    format: FormatOption = Format.TABLE,
+) -> None:
+    """Make a case base from an agency's export, and show the role inferred for each column."""
+    from verglas.cases.building import build_file
+    from verglas.cli.cases_output import show_built
+
+    options = replace(given := _mapping(map, mapping, timezone, date_order), outcome=outcome or given.outcome)
+    with progress_bar() as progress:
+        base = build_file(tables, output, options, weights and weights.value, force=force, progress=progress)
+    show_built(base, output, format)
+
+
+@app.command()
+def similar(
+    base: BaseArgument,
+    query: Annotated[
+        list[str], typer.Argument(metavar="NAME=VALUE...", help="What is known of the accident.")
+    ],
+    top: Annotated[int, typer.Option("--top", "-k", min=1, help="How many cases to show.")] = 10,
+    varied: Annotated[
+        bool, typer.Option("--varied", help="Take √size cases from each sub-base instead.")
+    ] = False,
+    format: FormatOption = Format.TABLE,
+) -> None:
+    """Show the closest cases, why they match, the expected outcome and what was done."""
+    from verglas.cases import CaseBase
+    from verglas.cli.cases_output import show_advice
+
+    values = _pairs(query)
+    cases = CaseBase.load(base)
+    show_advice(cases.advise(values, top, varied=varied), cases.layout.zone, format)
+
+
+@app.command()
+def estimate(
+    base: BaseArgument,
+    tables: Annotated[list[Path], typer.Argument(metavar="TABLE...", help="The accidents to estimate.")],
+    map: MapOption = None,
+    mapping: MappingOption = None,
+    timezone: TimezoneOption = None,
+    date_order: DateOrderOption = None,
+    format: FormatOption = Format.TABLE,
+) -> None:
+    """Give each row's expected outcome, with an 80 % interval."""
+    from verglas.cases import CaseBase
+    from verglas.cli.results import show
+
+    with progress_bar() as progress:
+        table = CaseBase.load(base).estimate(tables, _mapping(map, mapping, timezone, date_order), progress)
+    say(*table.notes)
+    show(table.frame, format)
+
+
+@app.command()
+def add(
+    base: BaseArgument,
+    cases: Annotated[
+        list[str], typer.Argument(metavar="NAME=VALUE... | TABLE...", help="One case, or tables of cases.")
+    ],
+    map: MapOption = None,
+    mapping: MappingOption = None,
+    timezone: TimezoneOption = None,
+    date_order: DateOrderOption = None,
+    format: FormatOption = Format.TABLE,
+) -> None:
+    """Keep a case with what really happened. A known id closes or corrects that case."""
+    from verglas.cases import CaseBase
+    from verglas.cli.results import show
+
+    options = _mapping(map, mapping, timezone, date_order)
+    are_tables = all("=" not in each or os.path.exists(each) for each in cases)  # noqa: PTH110 (Path refuses long text)
+    with CaseBase.editing(base) as opened:
+        retained = opened.retain_all(cases, options) if are_tables else opened.retain(_pairs(cases), options)
+    say(*retained.notes, f"{base} now holds {len(opened):,} cases.")
+    show(retained.changes, format)
+
+
+@app.command()
+def hotspots(
+    base: BaseArgument,
+    route: Annotated[
+        str | None, typer.Option(help="Only this route. A plot shows the busiest otherwise.")
+    ] = None,
+    every: Annotated[bool, typer.Option("--all", help="List every kilometre that had an accident.")] = False,
+    plot: PlotOption = None,
+    format: FormatOption = Format.TABLE,
+) -> None:
+    """List the accident-prone kilometres and the peak hours."""
+    from verglas.cases import CaseBase
+    from verglas.cli.cases_output import show_hotspots
+
+    cases = CaseBase.load(base)
+    sections = cases.sections(route)
+    if plot:
+        from verglas.cases.hotspot_plot import plot_busiest_route
+
+        if plot.exists() and plot.samefile(base):
+            raise VerglasError(f"{plot}: this is the case base. Give the plot another name.")
+        plot_busiest_route(sections, plot)
+    show_hotspots(sections, cases.peak_hours(), every, format)
+
+
+@app.command()
+def evaluate(
+    base: BaseArgument,
+    tables: Annotated[
+        list[Path] | None,
+        typer.Argument(
+            metavar="[TABLE...]", help="Later, closed cases. Without any, the newest fifth is held out."
+        ),
+    ] = None,
+    seed: SeedOption = 0,
+    map: MapOption = None,
+    mapping: MappingOption = None,
+    timezone: TimezoneOption = None,
+    date_order: DateOrderOption = None,
+    format: FormatOption = Format.TABLE,
+) -> None:
+    """Score the estimates beside baselines, and run the paper's 40-query experiment."""
+    from verglas.cases import CaseBase, evaluation
+    from verglas.cli.cases_output import show_evaluation
+
+    cases, later, scores = CaseBase.load(base), None, None
+    if tables:
+        later, notes = cases.read(tables, _mapping(map, mapping, timezone, date_order))
+        say(*notes)
+    if tables or evaluation.can_hold_out(cases):
+        scores = evaluation.score_estimates(cases, later)
+    experiment = evaluation.experiment_summary(evaluation.paper_experiment(cases, seed))
+    show_evaluation(scores, experiment, format)
+
+
+def _mapping(
+    map: list[str] | None, path: Path | None, timezone: str | None, date_order: str | None
+) -> "CaseMapping":
+    from verglas.cases import CaseMapping
+
+    stored = CaseMapping.from_file(path) if path else CaseMapping()
+    given = read_options(map, None, timezone, date_order)
+    kept = {name: column for name, column in stored.columns.items() if column not in given.columns.values()}
+    return replace(
+        stored,
+        columns={**kept, **given.columns},
+        timezone=given.timezone or stored.timezone,
+        date_order=given.date_order or stored.date_order,
+    )
+
+
+def _pairs(arguments: list[str]) -> dict[str, str]:
+    values: dict[str, str] = {}
+    for argument in arguments:
+        name, equals, value = (part.strip() for part in argument.partition("="))
+        if not name or not equals:
+            raise VerglasError(f"'{argument}' is not NAME=VALUE. Put quotes round a value that has spaces.")
+        if values.setdefault(name, value) != value:
+            raise VerglasError(f"{name} is given twice, as '{values[name]}' and '{value}'. Keep one.")
+    return values

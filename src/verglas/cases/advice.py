@@ -1,0 +1,97 @@
+"""What a duty officer is shown for an accident: the closest cases, why they match, and what to expect."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from verglas.cases.features import Feature
+from verglas.cases.kernels import Floats
+from verglas.cases.layout import Layout
+from verglas.cases.roles import Role
+from verglas.cases.spellings import as_first_spelt
+
+CLOSE = 0.8
+"""The paper's least similarity for a case worth consulting."""
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """The expected (median) outcome, with an 80 % interval."""
+
+    outcome: str
+    value: float
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
+class Advice:
+    """The answer to one query.
+
+    ``shares`` has a row for each of ``cases`` and a column for each feature of the query. A row adds up to the
+    case's similarity, and is null where the case lacks the feature. ``compared`` is the part of the query's
+    weight that each case could be compared on.
+    """
+
+    cases: pl.DataFrame
+    shares: pl.DataFrame
+    compared: list[float]
+    matching_degree: float
+    estimate: Estimate | None
+    responses: pl.DataFrame
+    notes: list[str]
+
+    @property
+    def has_close_case(self) -> bool:
+        """Whether the best case reaches a similarity of 0.8."""
+        return bool(self.cases["similarity"][0] >= CLOSE)
+
+
+def shares_of(features: list[Feature], query: Floats, local: Floats) -> tuple[pl.DataFrame, list[float]]:
+    """Equation 6 term by term, with the weights of missing features handed to the others."""
+    asked = np.flatnonzero(~np.isnan(query))
+    weights = np.array([features[index].weight for index in asked])
+    known = ~np.isnan(local[:, asked]) @ weights
+    shares = local[:, asked] * weights / np.where(known > 0, known, 1)[:, None]
+    order = np.argsort(-weights, kind="stable")
+    frame = pl.DataFrame({features[asked[at]].name: shares[:, at] for at in order}).fill_nan(None)
+    return frame, (known / weights.sum()).round(9).tolist()
+
+
+def matching_degree(features: list[Feature], query: Floats, local: Floats) -> float:
+    """Equations 8 to 10: how well the best case for each feature matches it, averaged over the query's."""
+    best = np.nan_to_num(local).max(axis=0)
+    is_category = np.array([feature.kind == "category" for feature in features])
+    return float(np.where(is_category, best == 1, best)[~np.isnan(query)].mean())
+
+
+def responses_in(cases: pl.DataFrame, layout: Layout) -> pl.DataFrame:
+    """Each response of these cases, most used first. A cell may list several, parted by ``;`` or ``|``."""
+    outcomes = cases[layout.outcome].cast(pl.Float64) if layout.outcome else pl.lit(None, pl.Float64)
+    schema = {
+        "column": pl.String,
+        "response": pl.String,
+        "cases": pl.UInt32,
+        "share": pl.Float64,
+        "median_outcome": pl.Float64,
+    }
+    tallies = [pl.DataFrame(schema=schema)]
+    for name in layout.having(Role.RESPONSE):
+        listed = pl.col(name).cast(pl.String).str.extract_all(r"[^;|]+")
+        used = cases.select(response=listed, outcome=outcomes, case=pl.int_range(pl.len())).explode(
+            "response"
+        )
+        used = used.with_columns(as_first_spelt(used["response"])).drop_nulls("response")
+        tally = used.unique(["response", "case"], maintain_order=True).group_by(
+            "response", maintain_order=True
+        )
+        counted = tally.agg(
+            cases=pl.len(), share=pl.len() / cases.height, median_outcome=pl.col("outcome").median()
+        )
+        tallies.append(
+            counted.select(pl.lit(name).alias("column"), pl.all()).sort(
+                "cases", descending=True, maintain_order=True
+            )
+        )
+    return pl.concat(tallies)

@@ -1,0 +1,286 @@
+"""The case base: retrieve, reuse, revise and retain."""
+
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from threading import Lock
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+
+from verglas.cases import hotspots, inference, naming, storage
+from verglas.cases.advice import Advice
+from verglas.cases.duplicates import counted_once
+from verglas.cases.features import Query, encode
+from verglas.cases.layout import Layout, read_text
+from verglas.cases.learning import Weights, learn
+from verglas.cases.mapping import CaseMapping
+from verglas.cases.retaining import Retained, combined
+from verglas.cases.retrieval import Retriever
+from verglas.cases.roles import CLOCK_KNOWN, Role
+from verglas.cases.storage import Contents
+from verglas.cases.subbases import SubBases
+from verglas.errors import VerglasError
+from verglas.progress import Progress, silent
+from verglas.readings import Table
+from verglas.readings.notes import listed, shortened
+from verglas.readings.sources import Sources
+
+_NO_MAPPING = CaseMapping()
+
+
+class CaseBase:
+    """Past accidents that can be searched and added to. Any number of threads may use one at once.
+
+    ``notes`` says what was understood, left out and found suspicious when it was built.
+    """
+
+    def __init__(
+        self, contents: Contents, sub_bases: SubBases | None = None, notes: list[str] | None = None
+    ) -> None:
+        self.notes = notes or []
+        self._retriever = Retriever(contents)
+        self._sub_bases = sub_bases
+        self._writing = Lock()
+
+    @classmethod
+    def from_files(
+        cls,
+        sources: Sources,
+        mapping: CaseMapping = _NO_MAPPING,
+        *,
+        outcome: str | None = None,
+        weights: Weights | None = None,
+        progress: Progress = silent,
+    ) -> Self:
+        """Build from an agency's export. Weights are learned if there is an outcome, and else by entropy."""
+        mapping = replace(mapping, outcome=outcome or mapping.outcome)
+        sources = _as_list(sources)
+        table, notes = read_text(sources, mapping)
+        with _naming(sources):
+            cases, layout = inference.from_export(table, mapping, notes)
+            del table
+            cases = counted_once(cases, layout, notes).with_columns(pl.col("id").cast(pl.String))
+            return cls._fitted(cases, layout, weights, notes, progress)
+
+    @classmethod
+    def from_frame(
+        cls,
+        frame: pl.DataFrame,
+        weights: Weights | None = None,
+        *,
+        outcome: str | None = None,
+        mapping: CaseMapping = _NO_MAPPING,
+    ) -> Self:
+        """Build from a frame, whose names and types are kept. With ``{column: weight}``, only those count."""
+        if frame.is_empty():
+            raise VerglasError("The frame holds no cases.")
+        notes: list[str] = []
+        mapping = replace(mapping, outcome=outcome or mapping.outcome)
+        cases, layout = inference.from_frame(
+            frame, mapping, weights if isinstance(weights, Mapping) else (), notes
+        )
+        return cls._fitted(counted_once(cases, layout, notes), layout, weights, notes, silent)
+
+    @classmethod
+    def _fitted(
+        cls,
+        cases: pl.DataFrame,
+        layout: Layout,
+        weights: Weights | None,
+        notes: list[str],
+        progress: Progress,
+    ) -> Self:
+        layout = replace(layout, roles={"id": Role.ID} | layout.roles)
+        weights = weights or ("learned" if layout.outcome and cases[layout.outcome].count() else "entropy")
+        model = learn(cases, layout.roles, layout.outcome, weights, progress)
+        training = {"weights": weights if isinstance(weights, str) else dict(weights), "retained": 0}
+        return cls(Contents(cases.rechunk(), layout, model, model.index(cases), training), notes=notes)
+
+    def refitted(self, weights: Weights | None = None, progress: Progress = silent) -> Self:
+        """A new base of the same cases, with everything learnt again from all of them."""
+        contents = self.contents
+        cases = (
+            contents.cases.sort(times, maintain_order=True)
+            if (times := self.layout.having(Role.TIME))
+            else contents.cases
+        )
+        base = self._fitted(cases, contents.layout, weights or contents.training["weights"], [], progress)
+        base.contents.training["retained"] = contents.training["retained"]
+        return base
+
+    @classmethod
+    def load(cls, path: str | Path) -> Self:
+        """Open a saved base. Nothing is fitted, clustered or grouped again."""
+        return cls(*storage.load(path))
+
+    def save(self, path: str | Path) -> None:
+        """Write the base. To change a file that others may change too, use `editing`."""
+        storage.save(self.contents, self.sub_bases, path)
+
+    @classmethod
+    @contextmanager
+    def editing(cls, path: str | Path) -> Iterator[Self]:
+        """Open a saved base for changes, and save it when the block ends without an error.
+
+        Other editors wait their turn, and readers see the old file or the new one.
+        """
+        if not Path(path).is_file():
+            raise VerglasError(f"{path}: there is no such case base. Make one with 'verglas cases build'.")
+        with storage.locked(path):
+            base = cls.load(path)
+            yield base
+            base.save(path)
+
+    @property
+    def contents(self) -> Contents:
+        """The present state, which no later change alters."""
+        return self._retriever.contents
+
+    @property
+    def cases(self) -> pl.DataFrame:
+        """Every case, oldest first."""
+        return self.contents.cases.clone()
+
+    @property
+    def layout(self) -> Layout:
+        """The columns' roles, the outcome and the time zone."""
+        return self.contents.layout
+
+    @property
+    def weights(self) -> dict[str, float]:
+        """Each feature's weight. They add up to 1."""
+        return {feature.name: feature.weight for feature in self.contents.model.features}
+
+    @property
+    def sub_bases(self) -> SubBases:
+        """The two-step clustering, made when it is first needed."""
+        if self._sub_bases is None:
+            self._sub_bases = SubBases.fit(self.contents.model.features, self.contents.index.values)
+        return self._sub_bases
+
+    def __len__(self) -> int:
+        return self.contents.cases.height
+
+    def describe(self) -> pl.DataFrame:
+        """Each column with its source, role, weight, count of values and an example."""
+        features, layout = self.contents.model.features, self.layout
+        rows = [
+            (
+                column.name,
+                " + ".join(layout.sources.get(column.name, []))
+                if layout.sources.get(column.name) != [column.name]
+                else "",
+                layout.roles[column.name].value,
+                sum({each.name: each.weight for each in features if each.column == column.name}.values())
+                or None,
+                column.count(),
+                column.drop_nulls().n_unique(),
+                shortened(column.drop_nulls()[-1], 32) if column.count() else None,
+            )
+            for column in self.contents.cases
+        ]
+        names = ["column", "from", "role", "weight", "filled", "distinct", "example"]
+        return pl.DataFrame(rows, names, orient="row", infer_schema_length=None)
+
+    def nearest(self, query: Query, k: int = 10) -> pl.DataFrame:
+        """The exact top ``k``, best first, with ``similarity`` and the cases' columns.
+
+        Of equally similar cases, the one that could be compared on more comes first, and then the newer.
+        """
+        return self._retriever.nearest(query, k)
+
+    def advise(self, query: Query, k: int = 10, *, varied: bool = False) -> Advice:
+        """The closest cases with their explanation, the expected outcome and the usual responses.
+
+        ``varied`` gives the paper's √size cases from each sub-base in place of the top ``k``.
+        """
+        return self._retriever.advise(query, k, self.sub_bases if varied else None)
+
+    def estimate(
+        self,
+        accidents: pl.DataFrame | Sources,
+        mapping: CaseMapping = _NO_MAPPING,
+        progress: Progress = silent,
+    ) -> Table:
+        """``estimate``, ``low``, ``high`` and the best ``similarity`` for each row, after its id if it has one."""
+        table, notes = self.read(accidents, mapping)
+        return Table(self._retriever.estimates(table, notes, progress), notes)
+
+    def read(
+        self, accidents: pl.DataFrame | Sources, mapping: CaseMapping = _NO_MAPPING
+    ) -> tuple[pl.DataFrame, list[str]]:
+        """A frame or files with the base's names and types, and notes on what was left out."""
+        layout = self.layout.reading_with(mapping)
+        if isinstance(accidents, pl.DataFrame):
+            notes: list[str] = []
+            return layout.conform(accidents, notes), notes
+        sources = _as_list(accidents)
+        table, notes = read_text(sources, layout.mapping)
+        with _naming(sources):
+            for name, column in mapping.columns.items():
+                if not naming.columns_named(column, table):
+                    raise naming.no_such_column(column, table, f"--map {name}={column}")
+            return layout.conform(table, notes), notes
+
+    def retain(self, case: Mapping[str, Any], mapping: CaseMapping = _NO_MAPPING) -> Retained:
+        """Keep a new case or, if its ``id`` is known, correct the values given. The next query finds it."""
+        return self._retain(self.layout.reading_with(mapping).conform_one(case), True, [])
+
+    def retain_all(self, accidents: pl.DataFrame | Sources, mapping: CaseMapping = _NO_MAPPING) -> Retained:
+        """Keep each row of a frame or of files. A row that the base already has is counted once."""
+        table, notes = self.read(accidents, mapping)
+        return self._retain(table, False, notes)
+
+    def _retain(self, new: pl.DataFrame, by_hand: bool, notes: list[str]) -> Retained:
+        with self._writing:
+            old = self.contents
+            if (
+                (name := old.layout.outcome) in new.columns
+                and old.model.estimator
+                and old.model.estimator.logarithmic
+            ):
+                if by_hand and (new[str(name)] < 0).any():
+                    raise VerglasError(f"{name} is below 0, which it never is in the other cases.")
+            cases, changed, changes = combined(old.cases, new, old.layout, by_hand, notes)
+            extra = {name: Role.TEXT if name == CLOCK_KNOWN else Role.RESPONSE for name in cases.columns}
+            layout = replace(old.layout, roles=extra | old.layout.roles)
+            model = replace(
+                old.model, features=[feature.knowing(cases[changed]) for feature in old.model.features]
+            )
+            values = np.empty((cases.height, len(model.features)))
+            values[: old.cases.height] = old.index.values
+            values[changed] = encode(model.features, cases[changed])
+            training = old.training | {"retained": old.training["retained"] + len(changed)}
+            self._retriever = Retriever(
+                Contents(cases, layout, model, old.index.with_values(values), training)
+            )
+        return Retained(changes, notes)
+
+    def sections(self, route: str | None = None) -> pl.DataFrame:
+        """Each kilometre that has had an accident, with its count and whether it is accident-prone."""
+        table = hotspots.sections(self.contents.cases, self.layout.having(Role.ROUTE))
+        return table if route is None else hotspots.on_route(table, route)
+
+    def peak_hours(self) -> list[int]:
+        """The hours of the day with more accidents than the average hour; none if times are not known."""
+        hourly = [at for at, feature in enumerate(self.contents.model.features) if feature.period == 24]
+        return hotspots.peak_hours(self.contents.index.values[:, hourly[0]]) if hourly else []
+
+
+def _as_list(sources: Sources) -> list[str]:
+    return [
+        os.fspath(source) for source in ([sources] if isinstance(sources, str | os.PathLike) else sources)
+    ]
+
+
+@contextmanager
+def _naming(sources: list[str]) -> Iterator[None]:
+    """Put the files' names before a refusal."""
+    try:
+        yield
+    except VerglasError as error:
+        raise VerglasError(f"{listed(sources, 3)}: {error}") from error

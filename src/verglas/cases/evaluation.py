@@ -1,0 +1,116 @@
+"""Scores of a case base: its estimates beside simpler ones, and the paper's retrieval experiment."""
+
+import time
+
+import numpy as np
+import polars as pl
+
+from verglas.cases.advice import CLOSE, matching_degree
+from verglas.cases.base import CaseBase
+from verglas.cases.features import as_queries
+from verglas.cases.kernels import Floats
+from verglas.cases.learning import MIN_TO_HOLD_OUT, Model, fit, learn, outcomes_of, split_by_age
+from verglas.cases.roles import Role
+from verglas.cases.subbases import root_size_picks
+from verglas.errors import VerglasError
+
+_PAPER_QUERIES = 40
+_READ_BY_A_PERSON = 10
+
+
+def can_hold_out(base: CaseBase) -> bool:
+    """Whether `score_estimates` can do without a table of later cases."""
+    return bool(base.layout.outcome and base.cases[base.layout.outcome].count() >= MIN_TO_HOLD_OUT)
+
+
+def score_estimates(base: CaseBase, later: pl.DataFrame | None = None) -> pl.DataFrame:
+    """Mean absolute error and interval coverage on ``later`` cases, as `CaseBase.read` gives them.
+
+    Without any, the base is fitted again on its older four fifths and scored on the newest fifth.
+    """
+    roles, outcome, model = base.layout.roles, base.layout.outcome, base.contents.model
+    if not outcome or not base.cases[outcome].count():
+        raise VerglasError("These cases have no outcome to estimate. Build the base with --outcome COLUMN.")
+    past = base.cases.drop_nulls(outcome)
+    if later is None:
+        if not can_hold_out(base):
+            raise VerglasError(f"Scoring needs {MIN_TO_HOLD_OUT} closed cases, or a table of later ones.")
+        times = base.layout.having(Role.TIME)
+        past, later = split_by_age(past.sort(times, maintain_order=True) if times else past)
+        model = learn(past, roles, outcome, base.contents.training["weights"])
+    elif outcome not in later.columns or not later[outcome].count():
+        raise VerglasError(
+            f"The table has no {outcome} to score against. Name it with --map {outcome}=COLUMN."
+        )
+    later = later.drop_nulls(outcome)
+    truth = outcomes_of(later, outcome)
+    paper = fit(past, roles, outcome, "entropy")
+    naive = np.tile(np.quantile(outcomes_of(past, outcome), [0.5, 0.1, 0.9]), (len(truth), 1))
+    answers = {"median of all cases": naive, "entropy weights": paper.estimates(past, outcome, later)}
+    if model.estimator and model.estimator.trees and paper.estimator:
+        plain = Model(model.features, paper.estimator)
+        answers["learned weights, no correction"] = plain.estimates(past, outcome, later)
+    answers["this base"] = model.estimates(past, outcome, later)
+    return pl.DataFrame([{"method": method, **_scores(answer, truth)} for method, answer in answers.items()])
+
+
+def _scores(answers: Floats, truth: Floats) -> dict[str, float]:
+    answered = ~np.isnan(answers[:, 0])
+    if not answered.any():
+        raise VerglasError("No later case has anything to compare.")
+    (value, low, high), truth = answers[answered, :3].round(4).T, truth[answered]
+    return {
+        "cases": len(truth),
+        "mae": np.abs(value - truth).mean(),
+        "coverage": ((low <= truth) & (truth <= high)).mean(),
+        "mean_width": (high - low).mean(),
+    }
+
+
+def paper_experiment(base: CaseBase, seed: int = 0) -> pl.DataFrame:
+    """Forty random queries, each answered from the plain base and from the sub-bases.
+
+    Each column of a query comes from another random case, so most are unlike any real one. The plain base gives
+    as many cases as the sub-bases do. As so many match nearly anything, the ten closest are rated as well.
+    """
+    features, index = base.contents.model.features, base.contents.index
+    labels = base.sub_bases.label(index.values)
+    random = np.random.default_rng(seed)
+    routes = base.layout.having(Role.ROUTE)
+    groups = ["km" if feature.column in routes else feature.column for feature in features]
+    donors = {group: random.integers(len(base), size=_PAPER_QUERIES) for group in dict.fromkeys(groups)}
+    drawn = np.column_stack([index.values[donors[group], at] for at, group in enumerate(groups)])
+    queries = as_queries(features, drawn)
+    size = len(root_size_picks(labels))
+
+    def clustered(query: Floats) -> tuple[Floats, Floats]:
+        rows, similarities = index.top(query, len(base))
+        picks = root_size_picks(labels[rows])
+        return rows[picks], similarities[picks]
+
+    ways = {
+        "plain base": lambda query: index.top(query, size),
+        f"{len(np.unique(labels))} sub-bases": clustered,
+        "plain base, first ten": lambda query: index.top(query, _READ_BY_A_PERSON),
+    }
+    results = []
+    for number, query in enumerate(queries[index.comparable(queries)], 1):
+        for method, retrieve in ways.items():
+            start = time.perf_counter()
+            rows, similarities = retrieve(query)
+            milliseconds = (time.perf_counter() - start) * 1000
+            degree = matching_degree(features, query, index.local_similarities(query, rows))
+            results.append((method, number, len(rows), similarities[0], degree, milliseconds))
+    names = ["method", "query", "retrieved", "max_similarity", "matching_degree", "milliseconds"]
+    return pl.DataFrame(results, names, orient="row")
+
+
+def experiment_summary(experiment: pl.DataFrame) -> pl.DataFrame:
+    """Means over the queries, and the share of them that found a close case."""
+    return experiment.group_by("method", maintain_order=True).agg(
+        pl.len().alias("queries"),
+        pl.col("retrieved").first(),
+        pl.col("max_similarity", "matching_degree").mean(),
+        (pl.col("max_similarity") >= CLOSE).mean().alias("close_share"),
+        pl.col("milliseconds").median(),
+    )

@@ -1,0 +1,196 @@
+"""Cases as rows of floats, with the rule by which each feature is compared.
+
+One local distance serves every kind: ``min(1, step + slope * gap)``, and 0 between equal values.
+A number has no step (equation 4), a plain category has a step of 1 (equation 5), and a cyclic gap is
+taken the short way round. Routes lie so far apart on one line that their posts have nothing in common.
+"""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from datetime import date, datetime, time
+from math import inf, nan
+from typing import Any, Literal
+from zoneinfo import ZoneInfo
+
+import numpy as np
+import polars as pl
+
+from verglas.cases.kernels import Floats
+from verglas.cases.roles import CLOCK_KNOWN, CYCLES, Role
+from verglas.cases.spellings import category_key, category_keys
+
+Kind = Literal["number", "category", "post", "any route", "hour", "date", "weekday"]
+Query = Mapping[str, Any]
+
+UNSEEN = -2.0
+"""The place of a category or route that no case has."""
+ROUTE_SPACING_KM = 2.0**20
+_DAYS_BEFORE_MONTH = (0, 31, 59, 90, 120, 151, 181, 212, 243, 273, 304, 334)
+_TIME_PERIODS: dict[Kind, float] = {"hour": 24.0, "date": 365.0, "weekday": 7.0}
+
+
+@dataclass(frozen=True)
+class Feature:
+    """One thing that cases are compared by.
+
+    ``places`` puts each category, or each route of a post, on a line. ``within`` names the columns that
+    make up a post's route. A post also has an ``any route`` twin, which stands in when a query names no route.
+    """
+
+    name: str
+    column: str
+    kind: Kind
+    weight: float = 0.0
+    slope: float = 0.0
+    period: float | None = None
+    step: float = 0.0
+    places: dict[str, float] = field(default_factory=dict)
+    within: list[str] = field(default_factory=list)
+
+    def keys(self, cases: pl.DataFrame) -> pl.Series:
+        """What is looked up in ``places``."""
+        parts = pl.DataFrame([category_keys(_column(cases, name)) for name in self.within or [self.column]])
+        return parts.select(pl.concat_str(pl.all(), separator=" ")).to_series()
+
+    def encode(self, cases: pl.DataFrame) -> Floats:
+        """The feature's value in each case."""
+        column = _column(cases, self.column)
+        if self.kind == "category":
+            return self._places_of(cases)
+        if self.kind in _TIME_PERIODS:
+            column = _time_part(column, self.kind)
+            if self.kind == "hour" and CLOCK_KNOWN in cases.columns:
+                column = column.set(~cases[CLOCK_KNOWN].fill_null(True), None)
+        values = column.cast(pl.Float64).to_numpy()
+        if self.kind == "post":
+            return values + self._places_of(cases) * ROUTE_SPACING_KM
+        return values % self.period if self.period else values
+
+    def encoder(self, zone: str | None) -> Callable[[Query], float]:
+        """`encode` for one query, a hundred times quicker. It raises `TypeError` at a value that is not typed."""
+        column, kind, period, within = self.column, self.kind, self.period, self.within
+        place_of = {**self.places, None: nan}.get
+
+        def number(query: Query) -> float:
+            value = query.get(column)
+            return nan if value is None else (value + 0.0) % period if period else value + 0.0
+
+        def category(query: Query) -> float:
+            return place_of(category_key(query.get(column)), UNSEEN)
+
+        def post(query: Query) -> float:
+            parts: list[Any] = [category_key(query.get(name)) for name in within]
+            if kind == "any route":
+                return number(query) if None in parts else nan
+            return (
+                nan if None in parts else number(query) + place_of(" ".join(parts), UNSEEN) * ROUTE_SPACING_KM
+            )
+
+        def time_part(query: Query) -> float:
+            return _one_time_part(query.get(column), kind, zone)
+
+        return {"number": number, "category": category, "post": post, "any route": post}.get(kind, time_part)
+
+    def knowing(self, cases: pl.DataFrame) -> "Feature":
+        """The feature with a place for each new category or route, far from all the others."""
+        if self.kind not in ("category", "post"):
+            return self
+        new = sorted(set(self.keys(cases).drop_nulls().unique()) - self.places.keys())
+        free = max(self.places.values(), default=-2.0) // 1 + 2
+        return replace(self, places=self.places | {key: free + 2 * i for i, key in enumerate(new)})
+
+    def _places_of(self, cases: pl.DataFrame) -> Floats:
+        keys = self.keys(cases)
+        known = pl.Series(list(self.places), dtype=pl.String)
+        places = keys.replace_strict(
+            known, pl.Series(list(self.places.values()), dtype=pl.Float64), default=UNSEEN
+        )
+        return np.where(keys.is_null().to_numpy(), nan, places.to_numpy())
+
+
+def features_of(cases: pl.DataFrame, roles: Mapping[str, Role]) -> list[Feature]:
+    """The unweighted features of a table, in an order that does not depend on its columns' order."""
+    routes = sorted(name for name, role in roles.items() if role is Role.ROUTE and cases[name].count())
+    extent = max((_range(cases[name]) for name, role in roles.items() if role is Role.COORDINATE), default=0)
+    found: list[Feature] = []
+    for name, role in sorted(roles.items()):
+        if role in (Role.CATEGORY, Role.ROUTE):
+            found.append(Feature(name, name, "category", step=1.0))
+        elif role is Role.TIME:
+            found.extend(_time_features(cases[name]))
+        elif role in CYCLES:
+            found.append(Feature(name, name, "number", slope=2 / CYCLES[role], period=CYCLES[role]))
+        elif role in (Role.NUMBER, Role.COORDINATE, Role.POST):
+            reach = extent if role is Role.COORDINATE else _range(cases[name])
+            plain = Feature(name, name, "number", slope=1 / reach if reach else 0.0, step=float(not reach))
+            if role is Role.POST and routes:
+                found += [replace(plain, kind=kind, within=routes) for kind in ("post", "any route")]
+            else:
+                found.append(plain)
+    return [feature.knowing(cases) for feature in found]
+
+
+def encode(features: list[Feature], cases: pl.DataFrame) -> Floats:
+    """A row per case and a column per feature."""
+    values = np.empty((cases.height, len(features)))
+    for index, feature in enumerate(features):
+        values[:, index] = feature.encode(cases)
+    return values
+
+
+def as_queries(features: list[Feature], values: Floats) -> Floats:
+    """Encoded cases as queries, which use a post's twin only when they lack the route."""
+    queries = values.copy()
+    for index, feature in enumerate(features):
+        if feature.kind == "any route":
+            queries[~np.isnan(values[:, index - 1]), index] = nan
+    return queries
+
+
+def rules_of(features: list[Feature]) -> tuple[Floats, Floats]:
+    """What the search needs: each feature's rule, and how much a cut along it is worth."""
+    rules = np.array([(each.weight, each.slope, each.period or inf, each.step) for each in features], float)
+    return rules, rules[:, 0] * [each.kind != "any route" for each in features]
+
+
+def _column(cases: pl.DataFrame, name: str) -> pl.Series:
+    return cases[name] if name in cases.columns else pl.repeat(None, cases.height, eager=True).alias(name)
+
+
+def _range(column: pl.Series) -> float:
+    values = column.drop_nulls().cast(pl.Float64).to_numpy()
+    return float(np.ptp(values)) if len(values) else 0.0
+
+
+def _time_features(times: pl.Series) -> Iterator[Feature]:
+    for kind, period in _TIME_PERIODS.items():
+        if _time_part(times, kind).count():
+            yield Feature(f"{times.name}:{kind}", times.name, kind, slope=2 / period, period=period)
+
+
+def _time_part(times: pl.Series, kind: Kind) -> pl.Series:
+    if kind == "hour" and times.dtype in (pl.Datetime, pl.Time):
+        return times.dt.hour() + times.dt.minute().cast(pl.Float64) / 60
+    if kind == "weekday" and times.dtype in (pl.Datetime, pl.Date):
+        return times.dt.weekday() - 1
+    if kind == "date" and times.dtype in (pl.Datetime, pl.Date):
+        # 29 February counts as 1 March, so that a date has one place in every year.
+        return pl.Series(_DAYS_BEFORE_MONTH).gather(times.dt.month() - 1) + times.dt.day() - 1
+    return pl.Series(dtype=pl.Float64).clear(len(times))
+
+
+def _one_time_part(moment: object, kind: Kind, zone: str | None) -> float:
+    if moment is not None and not isinstance(moment, date | time):
+        raise TypeError("not a time")
+    if zone and isinstance(moment, datetime) and moment.tzinfo:
+        moment = moment.astimezone(ZoneInfo(zone))
+    if kind == "hour":
+        return moment.hour + moment.minute / 60 if isinstance(moment, datetime | time) else nan
+    if not isinstance(moment, date):
+        return nan
+    return moment.weekday() if kind == "weekday" else _DAYS_BEFORE_MONTH[moment.month - 1] + moment.day - 1
+
+
+def month_of(days: Floats) -> Floats:
+    """The month, from 1, of the values of a ``date`` feature."""
+    return np.searchsorted(_DAYS_BEFORE_MONTH, days, side="right").astype(float)

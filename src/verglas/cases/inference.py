@@ -1,0 +1,213 @@
+"""From an export or a frame to typed cases and their layout."""
+
+from collections.abc import Collection
+from dataclasses import replace
+
+import polars as pl
+
+from verglas.cases import naming
+from verglas.cases.giveaways import giveaways
+from verglas.cases.layout import DURATION, Layout, numbers
+from verglas.cases.local_times import holds_clocks, holds_dates
+from verglas.cases.mapping import CaseMapping
+from verglas.cases.roles import CLOCK_KNOWN, FIXED_NAMES, MILES, NAMES, SEARCHED, Role, role_of
+from verglas.cases.spellings import name_key
+from verglas.errors import VerglasError
+from verglas.readings.numbers import unreadable
+from verglas.readings.zones import zone_named
+
+_ROLE_OF_NAME = {name: role for role, name in FIXED_NAMES.items()}
+_STRAY_SHARE = 0.1
+
+
+def from_export(table: pl.DataFrame, mapping: CaseMapping, notes: list[str]) -> tuple[pl.DataFrame, Layout]:
+    """Infer everything from a table of text. The id, time, route and post take their fixed names."""
+    table = naming.merged(table, mapping.merge)
+    if split := naming.split_dates(table):
+        table, mapping = naming.merged(table, split), replace(mapping, merge={**mapping.merge, **split})
+    sources = naming.mapped_sources(table, mapping)
+    spoken_for = {
+        own for name in (*mapping.roles, mapping.outcome or "") for own in naming.columns_named(name, table)
+    }
+    free = table.drop(spoken_for | {column for own in sources.values() for column in own})
+    if mapping.others:
+        free = free.select(
+            name for name in free.columns if name_key(name) in _ROLE_OF_NAME or name in mapping.merge
+        )
+    if free.width:
+        sources |= naming.found_sources(free, _ROLE_OF_NAME.keys() - sources.keys() - spoken_for)
+    if not mapping.post_unit and name_key(sources.get("km", [""])[0]) in MILES:
+        mapping = replace(mapping, post_unit="mi")
+        notes.append(f"{sources['km'][0]}: read as miles and turned into km. Set post_unit if it is not.")
+    fixed = {name: _ROLE_OF_NAME[name] for name in sources if name in _ROLE_OF_NAME}
+    layout = Layout(fixed, sources, mapping)
+    named = naming.renamed(table, sources)
+    return _finished(
+        named,
+        layout,
+        notes,
+        {name: _guessed_type(layout, named[name]) for name in named.columns if name not in fixed},
+        (),
+    )
+
+
+def from_frame(
+    frame: pl.DataFrame, mapping: CaseMapping, weighed: Collection[str], notes: list[str]
+) -> tuple[pl.DataFrame, Layout]:
+    """A frame's names and types are taken as meant. The columns in ``weighed`` are compared, whatever they seem."""
+    sources = naming.mapped_sources(frame, mapping)
+    frame = naming.renamed(frame, sources)
+    fixed = {
+        name: role
+        for name, role in _ROLE_OF_NAME.items()
+        if name in frame.columns and name not in mapping.roles
+    }
+    if "time" in fixed and not (
+        frame["time"].dtype.is_temporal() or _holds_times(frame["time"], mapped="time" in sources)
+    ):
+        del fixed["time"]
+    dated = [
+        column.name
+        for column in frame
+        if column.dtype in (pl.Datetime, pl.Date, pl.Time) and column.name != mapping.outcome
+    ]
+    fixed |= {
+        name: Role.TIME for name in dated if name in weighed or ("time" not in fixed and name == dated[0])
+    }
+    layout = Layout(fixed, sources, mapping)
+    return _finished(
+        frame,
+        layout,
+        notes,
+        {column.name: layout.cells(column) for column in frame if column.name not in fixed},
+        weighed,
+    )
+
+
+def _holds_times(column: pl.Series, mapped: bool = False) -> bool:
+    return column.dtype == pl.String and (mapped or holds_dates(column) or holds_clocks(column))
+
+
+def _guessed_type(layout: Layout, column: pl.Series) -> pl.Series:
+    """As numbers where nine in ten filled cells are."""
+    cells = layout.cells(column)
+    filled = cells.drop_nulls()
+    if filled.head(200).str.contains(r"\d").sum() < min(len(filled), 200) / 10 or _holds_times(cells):
+        return cells
+    # Long numbers and those with leading zeros are codes, but 01 to 09 is how months and hours are written.
+    if filled.str.contains(r"^(0\d\d+|\d{16,})$").any() and column.name != layout.mapping.outcome:
+        return cells
+    values = numbers(cells, layout.mapping)
+    strays = len(unreadable(cells, values))
+    return (
+        values
+        if values.count() and strays <= max(_STRAY_SHARE * (strays + values.count()), values.count() > 3)
+        else cells
+    )
+
+
+def _finished(
+    table: pl.DataFrame,
+    layout: Layout,
+    notes: list[str],
+    guessed: dict[str, pl.Series],
+    weighed: Collection[str],
+) -> tuple[pl.DataFrame, Layout]:
+    mapping = layout.mapping
+    told = {_name_in(table, layout, name, "its role"): Role(role) for name, role in mapping.roles.items()}
+    roles = {}
+    for name in table.columns:
+        if name in layout.roles or name in told:
+            roles[name] = layout.roles.get(name) or told[name]
+        elif mapping.others and name not in (*mapping.merge, *layout.sources):
+            roles[name] = Role(mapping.others)
+        else:
+            roles[name] = _inferred(guessed[name], name in weighed)
+    _check_fixed(roles)
+    outcome, ended = _outcome(table, layout, roles, guessed)
+    roles |= dict.fromkeys(filter(None, (ended, outcome)), Role.OUTCOME)
+    kept = {name: role for name, role in roles.items() if role is not Role.IGNORE}
+    zone = zone_named(mapping.timezone).name if mapping.timezone else None
+    same_case = tuple(_name_in(table, layout, name, "same_case") for name in mapping.same_case)
+    if ignored := [name for name in same_case if name not in kept]:
+        raise VerglasError(f"'{ignored[0]}' is in same_case, so it cannot be ignored. Give it the role text.")
+    layout = Layout(kept, layout.sources, mapping, outcome, ended, zone)
+    cases, date_order = layout.typed(table.select(name for name in kept if name in table.columns), notes)
+    times = [cases[name].dtype for name in layout.having(Role.TIME)]
+    zone = zone or next((dtype.time_zone for dtype in times if isinstance(dtype, pl.Datetime)), None)
+    kept |= {CLOCK_KNOWN: Role.TEXT} if CLOCK_KNOWN in cases.columns else {}
+    if outcome:
+        for found in giveaways(cases, kept, outcome):
+            is_left_out = found.certain and found.column not in (*told, *weighed)
+            if is_left_out and kept[found.column] in SEARCHED:
+                kept[found.column] = Role.OUTCOME
+            mend = "Give it the role outcome if it is not known when an accident is reported."
+            notes.append(
+                f"Warning: '{found.column}' gives the outcome away: {found.reason}. "
+                + (mend if kept[found.column] in SEARCHED else "Cases are not compared by it.")
+            )
+    mapping = replace(mapping, date_order=date_order, same_case=same_case, columns={}, roles={})
+    return cases.select(list(kept)), Layout(kept, layout.sources, mapping, outcome, ended, zone)
+
+
+def _inferred(column: pl.Series, is_weighed: bool) -> Role:
+    if column.name == CLOCK_KNOWN:
+        return Role.TEXT
+    # A second time is one at which something was done, and so is not known at first.
+    role = Role.OUTCOME if _holds_times(column) else role_of(column.name, column)
+    if name_key(column.name) in NAMES["id"] and role in SEARCHED:
+        role = Role.TEXT
+    if is_weighed and role not in SEARCHED:
+        return Role.NUMBER if column.dtype.is_numeric() else Role.CATEGORY
+    return role
+
+
+def _check_fixed(roles: dict[str, Role]) -> None:
+    for name, role in roles.items():
+        if role in (Role.ID, Role.POST) and name != FIXED_NAMES[role]:
+            raise VerglasError(
+                f"'{name}' cannot be the {role}, as '{FIXED_NAMES[role]}' is. Use --map {FIXED_NAMES[role]}={name}."
+            )
+    if roles.get("id", Role.ID) not in (Role.ID, Role.IGNORE):
+        raise VerglasError(
+            "A column called id must have the role id or ignore. Rename it with --map NAME=id."
+        )
+
+
+def _outcome(
+    table: pl.DataFrame, layout: Layout, roles: dict[str, Role], guessed: dict[str, pl.Series]
+) -> tuple[str | None, str | None]:
+    """The column to estimate and, if that is a duration to be worked out, the column of end times."""
+    if not layout.mapping.outcome:
+        named = (name for name, role in roles.items() if role is Role.OUTCOME)
+        return next((name for name in named if guessed[name].dtype.is_numeric()), None), None
+    name = _name_in(table, layout, layout.mapping.outcome, "the outcome")
+    if name not in guessed:
+        raise VerglasError(
+            f"'{name}' is the cases' {roles[name]}, so it cannot be the outcome. Name another column."
+        )
+    column = guessed[name]
+    if column.dtype in (pl.Datetime, pl.Date, pl.Time) or _holds_times(column):
+        if roles.get("time") is not Role.TIME or DURATION in roles:
+            raise VerglasError(
+                f"the outcome '{name}' holds times. To turn them into minutes, the table needs a time column and "
+                f"none called {DURATION}."
+            )
+        return DURATION, name
+    if column.count() and not numbers(column, layout.mapping).count():
+        raise VerglasError(
+            f"the outcome '{name}' holds no numbers, so it cannot be estimated. Name a column such as the minutes "
+            "to clear. To see the most common values of this one, give it the role response in a mapping file."
+        )
+    return name, None
+
+
+def _name_in(table: pl.DataFrame, layout: Layout, name: str, wanted_as: str) -> str:
+    """The base's name for a column that the user calls by either name."""
+    for new, own in layout.sources.items():
+        if name_key(name) in map(name_key, own):
+            return new
+    found = naming.columns_named(name, table)
+    if len(found) != 1:
+        raise naming.no_such_column(name, table, wanted_as)
+    return found[0]

@@ -1,0 +1,200 @@
+"""What a case base knows of its columns, and how a later table or query is brought into their form."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, replace
+from difflib import get_close_matches
+from typing import Any, Self
+
+import polars as pl
+
+from verglas.cases import naming
+from verglas.cases.local_times import local_times, minutes_until
+from verglas.cases.mapping import CaseMapping
+from verglas.cases.roles import CLOCK_KNOWN, FIXED_NAMES, NUMERIC, Role, sounds_like_response
+from verglas.cases.spellings import as_first_spelt, name_key, posts
+from verglas.errors import VerglasError
+from verglas.readings import read_table
+from verglas.readings.notes import listed, shortened
+from verglas.readings.numbers import parse_quantities, unreadable
+from verglas.readings.sources import Sources
+from verglas.readings.texts import as_text, decoded, parse_texts
+from verglas.readings.units import is_unit
+from verglas.readings.zones import zone_named
+
+DURATION = "duration_min"
+_WANTED = {
+    Role.TIME: "a date or time, such as 2024-01-31 18:00",
+    Role.POST: "a post, such as 108.3 or K108+300",
+}
+
+
+def read_text(sources: Sources, mapping: CaseMapping) -> tuple[pl.DataFrame, list[str]]:
+    """Files as one table of text, and the reader's notes."""
+    table = read_table(sources, (), mapping.for_reader(), others="text")
+    return table.frame, table.notes
+
+
+@dataclass(frozen=True)
+class Layout:
+    """``roles`` lists the base's columns in order. ``ended`` is the time column that gives a duration."""
+
+    roles: dict[str, Role]
+    sources: naming.Sources
+    mapping: CaseMapping
+    outcome: str | None = None
+    ended: str | None = None
+    zone: str | None = None
+
+    def having(self, role: Role) -> list[str]:
+        """The columns of one role."""
+        return [name for name, own in self.roles.items() if own is role]
+
+    def conform(self, table: pl.DataFrame, notes: list[str] | None) -> pl.DataFrame:
+        """A later table with the base's names and types. It may lack columns, and strange ones are left out.
+
+        Without a list for ``notes``, a strange column or an unreadable value is refused.
+        """
+        table = naming.merged(table, self.mapping.merge)
+        sources: naming.Sources = {}
+        for name, own in self.sources.items():
+            found = [column for part in own for column in naming.columns_named(part, table)]
+            if len(found) == len(own):
+                sources[name] = found
+        by_key = {name_key(column): column for column in reversed(_rest(table, sources))}
+        for name in self.roles.keys() - sources.keys() - {"time"}:
+            if name in table.columns or name_key(name) in by_key:
+                sources[name] = [name if name in table.columns else by_key[name_key(name)]]
+        wanted = {name for role, name in FIXED_NAMES.items() if self.roles.get(name) is role} - sources.keys()
+        if rest := _rest(table, sources):
+            sources |= naming.found_sources(table.select(rest), wanted)
+        for name in _rest(table, sources):
+            if sounds_like_response(name) or (
+                name_key(name) == "time" and "time" in self.roles.keys() - sources.keys()
+            ):
+                sources["time" if name_key(name) == "time" else name] = [name]
+        strange = [name for name in _rest(table, sources) if name != "similarity"]
+        if strange and notes is None:
+            close = get_close_matches(strange[0], self.roles, 1)
+            hint = f"Did you mean '{close[0]}'?" if close else f"Use {listed(self.roles, 40)}."
+            raise VerglasError(f"The cases have no column '{strange[0]}'. {hint}")
+        if strange and notes is not None:
+            notes.append(f"Columns that the base does not have, left out: {listed(strange)}.")
+        if not sources:
+            raise VerglasError(f"None of the base's columns is there. They are {listed(self.roles, 40)}.")
+        named = naming.renamed(table, sources).select(list(sources))
+        # A column called km holds kilometres, whatever unit the export's own posts have.
+        in_km = sources.get("km") == ["km"] and self.sources.get("km", ["km"]) != ["km"]
+        layout = replace(self, mapping=replace(self.mapping, post_unit=None)) if in_km else self
+        return layout.typed(named, notes)[0]
+
+    def conform_one(self, case: Mapping[str, Any]) -> pl.DataFrame:
+        """One case or query, whose values may be text as a person types it."""
+        if not case:
+            raise VerglasError(
+                f"Give at least one value, as name=value. The names are {listed(self.roles, 40)}."
+            )
+        texts = {name: [None if value is None else str(value)] for name, value in case.items()}
+        return self.conform(pl.DataFrame(texts, schema=dict.fromkeys(texts, pl.String)), None)
+
+    def typed(self, table: pl.DataFrame, notes: list[str] | None) -> tuple[pl.DataFrame, str | None]:
+        """Type each column by its role. Also return the date order that the times were found to have."""
+        columns, date_order = [], self.mapping.date_order
+        for column in table:
+            role = self.roles.get(column.name, Role.RESPONSE)
+            cells = self.cells(column)
+            if role is Role.TIME:
+                read = local_times(cells, self.zone, date_order)
+                values, date_order = read.times, read.date_order or date_order
+                if read.clock_known is not None and CLOCK_KNOWN not in table.columns:
+                    columns.append(read.clock_known.alias(CLOCK_KNOWN))
+            else:
+                values = self._values(cells, role)
+            _report_strays(cells, values, _WANTED.get(role, "a number"), notes)
+            columns.append(values.alias(column.name))
+        table = pl.DataFrame(columns)
+        if self.ended in table.columns and "time" in table.columns and DURATION not in table.columns:
+            table = table.with_columns(self.durations(table, date_order))
+        return table, date_order
+
+    def durations(self, table: pl.DataFrame, date_order: str | None = None) -> pl.Series:
+        """The minutes from each case's time to the time in its ``ended`` column."""
+        ends = local_times(table[str(self.ended)], self.zone, date_order or self.mapping.date_order).times
+        return minutes_until(ends, table["time"]).alias(DURATION)
+
+    def cells(self, column: pl.Series) -> pl.Series:
+        """A column with its codes put into words, and null for whatever means missing."""
+        if column.dtype in (pl.Categorical, pl.Enum, pl.Null):
+            column = column.cast(pl.String)
+        if (default := self.mapping.defaults.get(column.name)) is not None:
+            column = parse_texts(column).fill_null(default)
+        if codes := self.mapping.codes.get(column.name):
+            column = decoded(as_text(column), codes)
+        if column.dtype.is_float():
+            return column.set(~column.is_finite().fill_null(True), None)
+        if column.name == CLOCK_KNOWN and column.dtype == pl.String:
+            return column.str.to_lowercase() == "true"
+        return parse_texts(column, self.mapping.missing) if column.dtype == pl.String else column
+
+    def _values(self, cells: pl.Series, role: Role) -> pl.Series:
+        if role is Role.POST:
+            unit = self.mapping.post_unit or "km"
+            return cells if cells.dtype.is_numeric() and unit == "km" else posts(as_text(cells), unit)
+        if role in NUMERIC or cells.name == self.outcome:
+            return numbers(cells, self.mapping)
+        if role in (Role.CATEGORY, Role.ROUTE, Role.RESPONSE) and cells.dtype == pl.String:
+            return as_first_spelt(cells)
+        return cells
+
+    def stored(self) -> dict[str, Any]:
+        """As plain values."""
+        return asdict(self)
+
+    @classmethod
+    def restored(cls, stored: dict[str, Any]) -> Self:
+        """The reverse of `stored`."""
+        roles = {name: Role(role) for name, role in stored["roles"].items()}
+        return cls(**stored | {"roles": roles, "mapping": CaseMapping(**stored["mapping"])})
+
+    def reading_with(self, mapping: CaseMapping) -> Self:
+        """The layout for a later file that is written in another way than the first."""
+        given = {name: value for name, value in vars(mapping).items() if value and name != "columns"}
+        sources = self.sources | {name: [column] for name, column in mapping.columns.items()}
+        zone = self.zone or (zone_named(mapping.timezone).name if mapping.timezone else None)
+        return replace(self, sources=sources, mapping=replace(self.mapping, **given), zone=zone)
+
+
+def numbers(cells: pl.Series, mapping: CaseMapping) -> pl.Series:
+    """Numbers from text, whole where all are. One unit, as in ``12 min``, may follow them."""
+    if cells.dtype.is_numeric():
+        return cells
+    if cells.dtype == pl.Duration:
+        return cells.dt.total_seconds() / 60
+    values, units = parse_quantities(cells, mapping.decimal, mapping.missing)
+    if units is not None:
+        spelt = units.drop_nulls().unique()
+        if len(spelt) > 1 or not (is_unit(spelt[0]) or spelt[0].lower() in ("min", "mins", "minutes")):
+            values = values.set(units.is_not_null(), None)
+    is_whole = ((values == values.round()) & (values.abs() < 2**53)).all()
+    return (values.cast(pl.Int64) if is_whole else values).alias(cells.name)
+
+
+def _rest(table: pl.DataFrame, sources: naming.Sources) -> list[str]:
+    used = {column for own in sources.values() for column in own}
+    return [name for name in table.columns if name not in used]
+
+
+def _report_strays(cells: pl.Series, values: pl.Series, wanted: str, notes: list[str] | None) -> None:
+    strays = unreadable(cells, values)
+    if not len(strays):
+        return
+    example = shortened(cells[strays[0]])
+    if notes is None:
+        raise VerglasError(f"{cells.name}: '{example}' is not {wanted}.")
+    if len(strays) > values.count():
+        raise VerglasError(
+            f"column '{cells.name}', row {strays[0] + 1} of the data: '{example}' is not {wanted}, and most of the "
+            "column is like it. Name the right column with --map, or correct its role in a mapping file."
+        )
+    notes.append(
+        f"{cells.name}: {len(strays):,} values read as missing, such as '{example}'. Expected {wanted}."
+    )

@@ -1,0 +1,138 @@
+"""Fitting a case base: its features, their weights, and the way to an estimate."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from math import sqrt
+from typing import Any, Literal
+
+import numpy as np
+import polars as pl
+
+from verglas.cases import weights as weighing
+from verglas.cases.features import Feature, encode, features_of, rules_of
+from verglas.cases.kernels import Floats
+from verglas.cases.reuse import Estimator
+from verglas.cases.roles import Role
+from verglas.cases.search import Index
+from verglas.cases.trees import Trees
+from verglas.errors import VerglasError
+from verglas.progress import Progress, silent
+
+Weights = Literal["entropy", "learned"] | Mapping[str, float]
+
+MIN_TO_HOLD_OUT = 150
+HELD_OUT_SHARE = 0.2
+_MIN_FOR_TREES = 100
+_MAX_CHECKED = 4000
+_PLAIN_NEIGHBOURS, _CORRECTED_NEIGHBOURS = 50, 200
+
+
+@dataclass(frozen=True)
+class Model:
+    """All that is fitted. ``scores`` come from the newest cases, estimated from the older ones alone."""
+
+    features: list[Feature]
+    estimator: Estimator | None = None
+    scores: dict[str, Any] = field(default_factory=dict)
+
+    def index(self, cases: pl.DataFrame) -> Index:
+        """Make ``cases`` searchable."""
+        return Index.build(encode(self.features, cases), *rules_of(self.features))
+
+    def estimates(self, past: pl.DataFrame, outcome: str, later: pl.DataFrame) -> Floats:
+        """Estimate ``later`` cases from ``past`` ones, which all have an outcome."""
+        assert self.estimator
+        values = encode(self.features, later)
+        return self.estimator.estimate(self.features, self.index(past), outcomes_of(past, outcome), values)
+
+
+def outcomes_of(cases: pl.DataFrame, outcome: str) -> Floats:
+    """The outcome of each case, NaN for one that is still open."""
+    return cases[outcome].cast(pl.Float64).to_numpy()
+
+
+def split_by_age(cases: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """The older cases, and an even sample of the newest fifth."""
+    older = round(cases.height * (1 - HELD_OUT_SHARE))
+    return cases[:older], cases[older:].gather_every(-(-(cases.height - older) // _MAX_CHECKED))
+
+
+def learn(
+    cases: pl.DataFrame,
+    roles: Mapping[str, Role],
+    outcome: str | None,
+    weights: Weights,
+    progress: Progress = silent,
+) -> Model:
+    """Fit a model to cases that are sorted from the oldest to the newest."""
+    progress("Weighing features", 0, 2)
+    model = fit(cases, roles, outcome, weights)
+    closed = cases.drop_nulls(outcome) if outcome else cases.clear()
+    if not outcome or not model.estimator or closed.height < MIN_TO_HOLD_OUT:
+        return model
+    progress("Weighing features", 1, 2)
+    past, later = split_by_age(closed)
+    answers = fit(past, roles, outcome, weights).estimates(past, outcome, later)
+    answered = ~np.isnan(answers[:, 0])
+    if not answered.any():
+        return model
+    answers, truth = answers[answered], outcomes_of(later, outcome)[answered]
+    scores = {
+        "held_out_cases": len(truth),
+        "mae": float(np.abs(answers[:, 0] - truth).mean()),
+        "mae_of_median": float(np.abs(np.median(outcomes_of(past, outcome)) - truth).mean()),
+    }
+    stretch = model.estimator.needed_stretch(answers, truth)
+    return Model(model.features, replace(model.estimator, stretch=stretch), scores)
+
+
+def fit(cases: pl.DataFrame, roles: Mapping[str, Role], outcome: str | None, weights: Weights) -> Model:
+    """`learn` without the trial on the newest cases."""
+    features = features_of(cases, roles)
+    if not features:
+        raise VerglasError(
+            "No column can be compared: all are ids, free text, outcomes or responses. "
+            "Give one the role 'category' or 'number' in a mapping file."
+        )
+    closed = cases.drop_nulls(outcome) if outcome else cases.clear()
+    estimator = None
+    if outcome:
+        logarithmic = bool((outcomes_of(closed, outcome) < 0).sum() <= closed.height / 100)
+        estimator = Estimator(_neighbours(closed.height, _PLAIN_NEIGHBOURS), logarithmic)
+    if isinstance(weights, Mapping):
+        return Model(weighing.weighed_as_given(features, weights), estimator)
+    if weights == "entropy":
+        return Model(weighing.weighed_by_entropy(features, encode(features, cases)), estimator)
+    if weights != "learned":
+        raise VerglasError(f"Unknown weights '{weights}'. Choose entropy or learned.")
+    if not outcome or not estimator or not closed.height:
+        raise VerglasError(
+            "Weights can be learned only from cases with an outcome. Name it with --outcome COLUMN."
+        )
+    return _from_outcome(features, closed, estimator.target(outcomes_of(closed, outcome)), estimator)
+
+
+def _from_outcome(
+    features: list[Feature], closed: pl.DataFrame, target: Floats, estimator: Estimator
+) -> Model:
+    features = [weighing.placed_by_outcome(feature, closed, target) for feature in features]
+    values = encode(features, closed)
+    features = [weighing.robustly_scaled(*pair) for pair in zip(features, values.T, strict=True)]
+    if closed.height >= _MIN_FOR_TREES:
+        inputs = values.copy()
+        for index, feature in enumerate(features):
+            # Within less than a year, a season cannot be told from a trend or a passing event.
+            if feature.kind == "date" and _days_spanned(closed[feature.column]) < 360:
+                inputs[:, index] = 0
+        neighbours = _neighbours(closed.height, _CORRECTED_NEIGHBOURS)
+        estimator = replace(estimator, trees=Trees.fit(inputs, target), neighbours=neighbours)
+    return Model(weighing.weighed_by_outcome(features, values, target, estimator.trees), estimator)
+
+
+def _neighbours(cases: int, most: int) -> int:
+    """Grow with the root of the base: ``most`` from 10,000 cases when corrected, and from 2,500 when not."""
+    return min(most, max(5, round(sqrt(cases * most / _PLAIN_NEIGHBOURS))))
+
+
+def _days_spanned(times: pl.Series) -> int:
+    return int(np.ptp(times.drop_nulls().dt.date().cast(pl.Int32).to_numpy())) if times.count() else 0

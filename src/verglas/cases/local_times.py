@@ -1,0 +1,157 @@
+"""Accident times as the local clock showed them, since the hour of the day is what cases are compared by."""
+
+from dataclasses import dataclass
+from datetime import UTC, timedelta
+from zoneinfo import ZoneInfo, available_timezones
+
+import polars as pl
+
+from verglas.cases.roles import NAMES, sounds_later
+from verglas.cases.spellings import name_key
+from verglas.readings.clock_text import clock_times
+from verglas.readings.texts import as_text
+from verglas.readings.time_columns import TimeColumns, is_time_name
+from verglas.readings.zones import fixed_zone
+
+_DATE = (
+    r"(?i)^\s*([a-z]{3,9},? )?((19|20)\d\d[-/.年] ?\d\d?[-/.月] ?\d"
+    r"|[0-3]?\d[-/. ]+([0-3]?\d|[a-z]{3,9})[-/., ]+(19|20)?\d\d\b|[a-z]{3,9} \d\d?,? (19|20)\d\d)"
+)
+# A spreadsheet keeps a time of day as a moment on its day zero.
+_DAY_ZERO = r"^\s*(1899-12-3\d|1900-01-0[01])[ T]"
+_CLOCK = r"(?i)^\s*[0-2]?\d[:h][0-5]\d(:\d\d(\.\d+)?)?\s*([ap]\.?m\.?)?\s*$"
+_COUNTED_DATE = r"^\s*(\d{5}([.,]\d+)?|\d{8,19}(\.\d+)?|\d{8}[T _]\d+Z?)\s*$"
+_COUNTED_CLOCK = r"^\s*(\d{1,6}|0[.,]\d+|[0-2]?\d\.[0-5]\d)\s*$"
+_PARTS = ("year", "month", "day", "hour", "minute")
+_ANY_DAY = "2000-01-01"
+
+
+@dataclass(frozen=True)
+class LocalTimes:
+    """``times`` are of type Datetime, Date or Time. ``clock_known`` is set where only some have a time of day."""
+
+    times: pl.Series
+    clock_known: pl.Series | None = None
+    date_order: str | None = None
+
+
+def holds_dates(column: pl.Series) -> bool:
+    """Whether a column holds dates, with or without a time of day."""
+    return _mostly(column, _DATE) or (is_time_name(column.name) and _mostly(column, _COUNTED_DATE))
+
+
+def holds_clocks(column: pl.Series) -> bool:
+    """Whether a column holds times of day alone."""
+    return _mostly(column, f"{_CLOCK}|{_DAY_ZERO}")
+
+
+def time_columns(table: pl.DataFrame) -> list[str]:
+    """The columns that say when the accident happened: one, a date and a clock, or the year to the minute."""
+    # Columns with a usual name come first, then the best filled.
+    free = sorted(
+        (column for column in table if not sounds_later(column.name)),
+        key=lambda column: (
+            column.name != "time",
+            not is_time_name(column.name),
+            -round(column.count() / len(column), 1),
+        ),
+    )
+    dates = [column for column in free if holds_dates(column)]
+    clocks = [column.name for column in free if holds_clocks(column)]
+    counted = [
+        column.name
+        for column in free
+        if is_time_name(column.name) and name_key(column.name) not in NAMES["year"] + NAMES["day"]
+        if _mostly(column, _COUNTED_CLOCK) and not holds_dates(column)
+    ]
+    parts: list[str] = []
+    for part in _PARTS:
+        if not (named := [name for name in table.columns if name_key(name) in NAMES[part]]):
+            break
+        parts.append(named[0])
+    if len(parts) >= 3 and not (dates and is_time_name(dates[0].name)):
+        return parts if len(parts) > 3 else parts + clocks[:1]
+    if not dates:
+        return clocks[:1]
+    has_clock = _mostly(dates[0], r"\d[.,]\d{3}|\d{10}|([1-9]|[1-9]0):\d\d|:[0-5][1-9]|:[1-5]0")
+    return [dates[0].name] + ([] if has_clock else (clocks + counted)[:1])
+
+
+def joined(parts: list[pl.Series]) -> pl.Series:
+    """One text from the columns that `time_columns` names. A date whose clock is empty stays a date."""
+    texts = [as_text(part).str.replace(_DAY_ZERO, "") for part in parts]
+    table = pl.DataFrame({str(place): text for place, text in enumerate(texts)})
+    whole = TimeColumns(tuple(range(len(parts))), None).cells(table)
+    dated = {1: 1, 2: 1}.get(len(parts), 3)
+    return whole.fill_null(TimeColumns(tuple(range(dated)), None).cells(table))
+
+
+def local_times(column: pl.Series, zone: str | None, date_order: str | None) -> LocalTimes:
+    """Read times. One with an offset is moved into ``zone``, or into the zone that the offsets point to."""
+    if column.dtype.is_temporal():
+        if column.dtype != pl.Datetime:
+            return LocalTimes(column)
+        column = column.dt.cast_time_unit("us")
+        if isinstance(column.dtype, pl.Datetime) and column.dtype.time_zone:
+            return LocalTimes(column.dt.convert_time_zone(zone) if zone else column)
+        return LocalTimes(_in_zone(column, zone))
+    text = as_text(column).str.replace(_DAY_ZERO, "")
+    if holds_clocks(text):
+        wall = clock_times(f"{_ANY_DAY} " + text.str.strip_chars(), None)[0]["wall"]
+        return LocalTimes(wall.dt.time().alias(column.name))
+    clocks, date_order = clock_times(text, date_order)
+    wall, offset = clocks["wall"].alias(column.name), clocks["offset"]
+    after_midnight = wall.dt.truncate("1d") != wall
+    known = after_midnight | text.str.contains(r"\d:\d\d")
+    # A spreadsheet writes a bare date with 00:00, which many accidents in a row never have.
+    if not known.filter(wall.is_not_null()).any() or (wall.count() > 3 and not after_midnight.any()):
+        return LocalTimes(wall.dt.date(), None, date_order)
+    instants = (wall.cast(pl.Int64) - offset.cast(pl.Int64) * 60_000_000).cast(pl.Datetime("us", "UTC"))
+    zone = zone or (_zone_of(instants, wall, offset) if offset.count() == wall.count() else None)
+    times = instants.dt.convert_time_zone(zone).fill_null(_in_zone(wall, zone)) if zone else wall
+    return LocalTimes(times, None if known.all() else known, date_order)
+
+
+def minutes_until(ends: pl.Series, starts: pl.Series) -> pl.Series:
+    """Minutes from each start to its end; null for an end that comes first. A bare clock may pass midnight."""
+    if pl.Time in (ends.dtype, starts.dtype):
+        end, start = (
+            each.cast(pl.Time) if each.dtype == pl.Time else each.dt.time() for each in (ends, starts)
+        )
+        return (((end.cast(pl.Int64) - start.cast(pl.Int64)) / 6e10) % 1440).round(2)
+    if ends.dtype != starts.dtype:
+        ends, starts = (
+            each.cast(pl.Datetime("us")) if each.dtype == pl.Date else each.dt.replace_time_zone(None)
+            for each in (ends, starts)
+        )
+    minutes = ((ends - starts).dt.total_seconds() / 60).round(2)
+    return minutes.set((minutes < 0).fill_null(False), None)
+
+
+def _in_zone(wall: pl.Series, zone: str | None) -> pl.Series:
+    def placed(times: pl.Series) -> pl.Series:
+        return times.dt.replace_time_zone(zone, ambiguous="earliest", non_existent="null")
+
+    # A clock that nobody had put forward yet shows a time that the zone skipped.
+    return placed(wall).fill_null(placed(wall + timedelta(hours=1))) if zone else wall
+
+
+def _zone_of(instants: pl.Series, wall: pl.Series, offset: pl.Series) -> str | None:
+    """A zone that gives every one of these offsets, summer time included."""
+    table = pl.DataFrame({"instant": instants, "offset": offset}).drop_nulls()
+    examples = table.unique("offset").rows()
+    names = [fixed_zone(examples[0][1]).name] if len(examples) == 1 else sorted(available_timezones())
+    for name in names:
+        fits = all(
+            instant.replace(tzinfo=UTC).astimezone(ZoneInfo(name)).utcoffset() == timedelta(minutes=minutes)
+            for instant, minutes in examples
+        )
+        if fits and (instants.dt.convert_time_zone(name).dt.replace_time_zone(None) == wall).all():
+            return name
+    return None
+
+
+def _mostly(column: pl.Series, pattern: str) -> bool:
+    filled = column.drop_nulls()
+    sample = as_text(filled.gather_every(len(filled) // 500 + 1))
+    return sample.str.contains(pattern).sum() > 0.6 * len(sample)

@@ -1,0 +1,127 @@
+"""Revise and retain: new cases are appended, and known ones are corrected where they lie."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+import polars as pl
+
+from verglas.cases.duplicates import report_keys, tells_accidents_apart, with_ids, without_repeats
+from verglas.cases.kernels import Integers
+from verglas.cases.layout import DURATION, Layout
+from verglas.cases.local_times import local_times
+from verglas.cases.roles import CLOCK_KNOWN, Role
+from verglas.cases.spellings import as_first_spelt
+from verglas.errors import VerglasError
+
+_ROW = "row of the base"
+
+
+@dataclass(frozen=True)
+class Retained:
+    """``changes`` has an ``id`` and an ``action`` for each case: ``added``, ``corrected`` or ``known``."""
+
+    changes: pl.DataFrame
+    notes: list[str] = field(default_factory=list)
+
+
+def combined(
+    cases: pl.DataFrame, new: pl.DataFrame, layout: Layout, by_hand: bool, notes: list[str]
+) -> tuple[pl.DataFrame, Integers, pl.DataFrame]:
+    """Return all the cases, the rows that differ from before, and what became of each new case.
+
+    A case given ``by_hand`` corrects the one with its id, and its empty values erase. A table's row corrects
+    only a case that also has its time, since many agencies start their numbers again each year.
+    """
+    new = _with_times_as_in(cases, without_repeats(new, layout, new.columns, notes))
+    given, old = [name for name in new.columns if name != "id"], cases.height
+    both = pl.concat([cases, new], how="diagonal_relaxed")
+    spelt = [
+        name
+        for name in given
+        if layout.roles.get(name, Role.RESPONSE) in (Role.CATEGORY, Role.ROUTE, Role.RESPONSE)
+    ]
+    both = both.with_columns(as_first_spelt(both[name]) for name in spelt if both[name].dtype == pl.String)
+    cases, new = both[:old], both[old:]
+    targets = _targets(cases, new, layout, given, by_hand)
+    is_new = targets < 0
+    if is_new.any() and not any(new[name].filter(is_new).count() for name in given):
+        raise VerglasError("A new case needs more than an id. Give its values as name=value.")
+    kept = np.append(np.arange(old), old + np.flatnonzero(is_new))
+    columns = {name: both[name].gather(kept) for name in both.columns}
+    for name in given:
+        takes, replaced = kept.copy(), ~is_new & (by_hand | new[name].is_not_null().to_numpy())
+        takes[targets[replaced]] = old + np.flatnonzero(replaced)
+        columns[name] = both[name].gather(takes)
+    result = pl.DataFrame(columns).with_columns(with_ids(columns["id"]))
+    targets[is_new] = np.arange(old, result.height)
+    if layout.ended in given and DURATION not in given:
+        minutes = (
+            result[DURATION]
+            .cast(pl.Float64)
+            .scatter(np.sort(targets), layout.durations(result[np.sort(targets)]))
+        )
+        result = result.with_columns(minutes)
+    before, after = cases[targets.clip(max=old - 1)], result[targets]
+    same = np.all([before[name].eq_missing(after[name]).to_numpy() for name in given], axis=0) & ~is_new
+    actions = np.where(is_new, "added", np.where(same, "known", "corrected"))
+    return result.rechunk(), targets[~same], pl.DataFrame({"id": after["id"], "action": actions.tolist()})
+
+
+def _targets(
+    cases: pl.DataFrame, new: pl.DataFrame, layout: Layout, given: list[str], by_hand: bool
+) -> Integers:
+    """The row of the base that each new case is a report of, or -1."""
+    numbered = cases.with_row_index(_ROW)
+
+    def found(keys: list[str], nulls_equal: bool = False) -> pl.Series:
+        rows = numbered.select(*keys, _ROW).unique(keys, keep="last")
+        return new.join(rows, on=keys, how="left", maintain_order="left", nulls_equal=nulls_equal)[_ROW]
+
+    rows = found(["id"])
+    if not by_hand and "time" in given:
+        elsewhen = (cases["time"].gather(rows) != new["time"]).fill_null(False)
+        rows = rows.set(elsewhen, None)
+    if layout.mapping.same_case and (keys := report_keys(layout, given)):
+        rows = rows.fill_null(found(keys))
+    if tells_accidents_apart(layout, given):
+        # An id of its own makes a case new, unless that id was already found taken.
+        may_repeat = new["id"].is_null() | found(["id"]).is_not_null()
+        rows = rows.fill_null(found(given, nulls_equal=True).set(~may_repeat, None))
+    return rows.cast(pl.Int64).fill_null(-1).to_numpy(writable=True)
+
+
+def _with_times_as_in(cases: pl.DataFrame, new: pl.DataFrame) -> pl.DataFrame:
+    for column in new:
+        wanted = cases.schema.get(column.name)
+        if wanted is None or not wanted.is_temporal():
+            continue
+        if not column.count():
+            column = pl.Series(column.name, dtype=wanted).clear(len(column))
+        elif not column.dtype.is_temporal():
+            column = _from_text(column, wanted)
+        elif column.dtype != wanted and (
+            column.dtype == pl.Time or (column.dtype, wanted) == (pl.Date, pl.Time)
+        ):
+            raise VerglasError(
+                f"{column.name}: give both the date and the time of day, as in 2024-01-31 18:00."
+            )
+        if column.name == "time" and wanted == pl.Datetime and CLOCK_KNOWN not in new.columns:
+            if column.dtype == pl.Date or CLOCK_KNOWN in cases.columns:
+                new = new.with_columns(pl.lit(column.dtype != pl.Date).alias(CLOCK_KNOWN))
+        new = new.with_columns(_as(column, wanted))
+    return new
+
+
+def _from_text(column: pl.Series, wanted: pl.DataType) -> pl.Series:
+    return local_times(column, wanted.time_zone if isinstance(wanted, pl.Datetime) else None, None).times
+
+
+def _as(times: pl.Series, wanted: pl.DataType) -> pl.Series:
+    if times.dtype == wanted:
+        return times
+    wall = times.cast(pl.Datetime("us")) if times.dtype == pl.Date else times.dt.replace_time_zone(None)
+    return (
+        local_times(wall, wanted.time_zone, None).times.cast(wanted)
+        if isinstance(wanted, pl.Datetime)
+        else wall.cast(wanted)
+    )

@@ -1,0 +1,145 @@
+"""What each column of an accident table is for, told from its name and its values."""
+
+import re
+from enum import StrEnum
+
+import polars as pl
+
+from verglas.cases.spellings import name_key
+
+
+class Role(StrEnum):
+    """What a column is for. The roles up to ``WEEKDAY`` are compared in a search; the rest never are."""
+
+    NUMBER = "number"
+    CATEGORY = "category"
+    TIME = "time"
+    ROUTE = "route"
+    POST = "post"
+    COORDINATE = "coordinate"
+    HOUR = "hour"
+    MONTH = "month"
+    WEEKDAY = "weekday"
+    ID = "id"
+    TEXT = "text"
+    OUTCOME = "outcome"
+    RESPONSE = "response"
+    IGNORE = "ignore"
+
+
+CYCLES = {Role.HOUR: 24.0, Role.MONTH: 12.0, Role.WEEKDAY: 7.0}
+NUMERIC = {Role.NUMBER, Role.COORDINATE, *CYCLES}
+SEARCHED = {*NUMERIC, Role.CATEGORY, Role.TIME, Role.ROUTE, Role.POST}
+FIXED_NAMES = {Role.ID: "id", Role.TIME: "time", Role.ROUTE: "route", Role.POST: "km"}
+CLOCK_KNOWN = "time_of_day_known"
+"""A column that exists only where some cases have a date without a time of day."""
+
+
+def _names(words: str) -> list[str]:
+    return [name_key(word) for word in words.split()]
+
+
+# Names only speed the first import: values decide where no name is known, and a mapping file has the last word.
+NAMES = {
+    "id": _names(
+        "id case_id case_no case case_number accident_id accident_no accident_index incident_id incident_no "
+        "incident_number crash_id event_id record_id report_no report_number ref reference no nr uuid "
+        "onnett_id onnettomuus_id n_da_ocorrencia unfall_id num_acc 编号 編號 事故编号 事故編號"
+    ),
+    "route": _names(
+        "route road highway freeway motorway route_id route_no route_name road_no road_number road_name "
+        "trecho rodovia carretera ruta tie strasse autobahn väg vej veg weg strada droga 國道名稱 路线 路線 "
+        "道路 道路名称"
+    ),
+    "km": _names(
+        "km post km_post kilometre kilometer kilometre_post kilometer_post kilometro quilometro chainage pk "
+        "kp stake milepost mile_post mile_marker mile_point mp begin_mp 里程 桩号 樁號"
+    ),
+    "year": _names("year ano año vuosi jahr année år rok 年"),
+    "month": _names("month mes kk kuukausi monat mois månad 月"),
+    "day": _names("day dia päivä tag jour dag 日"),
+    "hour": _names("hour hour_of_day hora tunti stunde heure timme 時 时"),
+    "minute": _names("minute minuto minuutti 分"),
+    "weekday": _names("weekday day_of_week"),
+    "degrees": _names("lat latitude lon lng long longitude latitud longitud 緯度 經度 纬度 经度"),
+    "grid": _names("x y easting northing x_koordinaatti y_koordinaatti"),
+}
+MILES = _names("milepost mile_marker mile_point mp begin_mp")
+_OUTCOME = re.compile(
+    r"^outcome|clearance|duration|timetoclear|duracao|duracion|duree|dauer$|處理分鐘|持续时间"
+)
+_RESPONSE = re.compile(
+    r"^(responses?|actions?|measures?|countermeasures?|treatments?)(taken|type|\d*)$|dispatched|massnahme"
+    r"|medidas|措施|處置|处置"
+)
+_TEXT = re.compile(r"^(comments?|notes?|remarks?|description|narrative|summary|簡訊內容|备注|備註)$")
+_LATER = re.compile(r"^end|end$|clear|closed|reopen|finish|resolved|arriv|updated|排除|完成|抵達")
+_PLUS_POST = r"^\s*[A-Za-z]{0,3}\s*\d+\s*\+\s*\d{3}\s*$"
+_ROAD_NUMBER = r"^\s*[A-Za-z]{1,3}([- ]\d|\d\d)"
+_MOSTLY = 0.9
+_ENOUGH_TO_JUDGE = 20
+
+
+def sounds_later(name: str) -> bool:
+    """Whether a column's name speaks of a time after the accident."""
+    return bool(_LATER.search(name_key(name)))
+
+
+def sounds_like_response(name: str) -> bool:
+    """Whether a column's name speaks of what was done."""
+    return bool(_RESPONSE.search(name_key(name)))
+
+
+def looks_like_posts(column: pl.Series) -> bool:
+    """Whether the values are written as ``K108+300``."""
+    return _mostly(column, _PLUS_POST)
+
+
+def looks_like_routes(column: pl.Series) -> bool:
+    """Whether the values are road numbers such as ``BR-116`` or ``G60``, each used again and again."""
+    return _mostly(column, _ROAD_NUMBER) and column.n_unique() < len(column) / 2
+
+
+def looks_like_ids(column: pl.Series) -> bool:
+    """Whether the values are running numbers, or codes that hardly ever repeat."""
+    if len(column) < _ENOUGH_TO_JUDGE or column.n_unique() < _MOSTLY * len(column):
+        return False
+    if column.dtype == pl.String and (whole := column.cast(pl.Int64, strict=False)).count() == len(column):
+        column = whole
+    if column.dtype.is_integer():
+        return column.unique().sort().diff().median() == 1 and column.n_unique() > 0.99 * len(column)
+    return _mostly(column, r"^\S{0,40}\p{L}\S{0,40}\d\S{0,40}$")
+
+
+def role_of(name: str, column: pl.Series) -> Role:
+    """The role of a column that is not the id, time, route or post. Numbers must be typed as numbers."""
+    key = name_key(name)
+    if _OUTCOME.search(key) or column.dtype.is_temporal():
+        return Role.OUTCOME
+    if sounds_like_response(name):
+        return Role.RESPONSE
+    if not column.count() or column.dtype.is_nested() or _TEXT.search(key):
+        return Role.TEXT
+    if column.dtype.is_numeric():
+        return _role_of_numbers(key, column)
+    filled = column.drop_nulls().cast(pl.String)
+    distinct, length = filled.n_unique(), filled.str.len_bytes().sum() / len(filled)
+    varied = distinct > len(filled) / 2
+    wordy = (varied and (length > 40 or distinct > 50)) or (distinct > 500 and length > 30)
+    return Role.TEXT if wordy or distinct > 5000 else Role.CATEGORY
+
+
+def _role_of_numbers(key: str, column: pl.Series) -> Role:
+    for role, period in CYCLES.items():
+        if key in NAMES[role] and column.is_between(0, period).all():
+            return role
+    if key in NAMES["degrees"] or (key in NAMES["grid"] and (column.abs() > 10_000).any()):
+        return Role.COORDINATE
+    return Role.NUMBER
+
+
+def _mostly(column: pl.Series, pattern: str) -> bool:
+    if column.dtype != pl.String:
+        return False
+    filled = column.drop_nulls().head(2000)
+    return len(filled) > 0 and filled.str.contains(pattern).sum() > len(filled) / 2

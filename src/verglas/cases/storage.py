@@ -1,0 +1,116 @@
+"""A case base as one file: the cases, all that was fitted, and the search tree."""
+
+import json
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from verglas import modelfile
+from verglas.cases.features import Feature, rules_of
+from verglas.cases.kernels import Floats
+from verglas.cases.layout import Layout
+from verglas.cases.learning import Model, outcomes_of
+from verglas.cases.reuse import Estimator
+from verglas.cases.search import Index
+from verglas.cases.subbases import SubBases
+from verglas.cases.trees import Trees
+from verglas.errors import VerglasError
+
+KIND, VERSION = "cases", 1
+_LOCK_SECONDS = 300
+_MAX_CARD_BYTES = 2**28
+
+
+@dataclass(frozen=True)
+class Contents:
+    """One state of a base. ``training`` names its ``weights`` and counts the cases ``retained`` since the fit."""
+
+    cases: pl.DataFrame
+    layout: Layout
+    model: Model
+    index: Index
+    training: dict[str, Any] = field(default_factory=dict)
+
+    @cached_property
+    def closed(self) -> tuple[Index, Floats]:
+        """The cases that have an outcome, and their outcomes."""
+        outcomes = outcomes_of(self.cases, str(self.layout.outcome))
+        known = ~np.isnan(outcomes)
+        if known.all() or not known.any():
+            return self.index, outcomes[known]
+        return Index.build(self.index.values[known], self.index.rules, self.index.spreads), outcomes[known]
+
+
+def save(contents: Contents, sub_bases: SubBases, path: str | Path) -> None:
+    """Write the file whole or not at all."""
+    model, index, estimator = contents.model, contents.index, contents.model.estimator
+    arrays = {"values": index.values, "order": index.order, "nodes": index.nodes}
+    if estimator and estimator.trees:
+        arrays |= {"tree_nodes": estimator.trees.nodes, "tree_roots": estimator.trees.roots}
+    settings = {
+        "layout": contents.layout.stored(),
+        "features": [asdict(feature) for feature in model.features],
+        "estimator": estimator
+        and {name: value for name, value in vars(estimator).items() if name != "trees"},
+        "sub_bases": sub_bases.stored(),
+    }
+    inputs = list(dict.fromkeys(feature.column for feature in model.features))
+    training = contents.training | {"cases": contents.cases.height}
+    tables = {"cases": contents.cases}
+    modelfile.ModelFile(KIND, VERSION, inputs, training, model.scores, settings, arrays, tables).save(path)
+
+
+def load(path: str | Path) -> tuple[Contents, SubBases]:
+    """Read what `save` wrote."""
+    with modelfile.opened(path, KIND, VERSION) as stored:
+        settings, arrays, cases = stored.settings, stored.arrays, stored.tables["cases"].rechunk()
+        layout = Layout.restored(settings["layout"])
+        features = [Feature(**feature) for feature in settings["features"]]
+        values = np.ascontiguousarray(arrays["values"], dtype=float)
+        if values.shape != (cases.height, len(features)) or cases.columns != list(layout.roles):
+            raise ValueError("its features do not fit its cases")
+        trees = (
+            Trees(arrays["tree_nodes"], arrays["tree_roots"]).check(len(features))
+            if "tree_nodes" in arrays
+            else None
+        )
+        estimator = Estimator(**settings["estimator"], trees=trees) if settings["estimator"] else None
+        index = Index.grouped(values, *rules_of(features), arrays["order"], arrays["nodes"])
+        contents = Contents(cases, layout, Model(features, estimator, stored.scores), index, stored.training)
+        return contents, SubBases.restored(settings["sub_bases"])
+
+
+def card_of(path: Path) -> dict[str, Any] | None:
+    """The card of a file, if it is a case base."""
+    if not path.is_file():
+        return None
+    try:
+        with zipfile.ZipFile(path) as archive, archive.open("card.json") as member:
+            card = json.loads(member.read(_MAX_CARD_BYTES))
+        return card if card["kind"] == KIND else None
+    except (zipfile.BadZipFile, LookupError, TypeError, ValueError):
+        return None
+
+
+@contextmanager
+def locked(path: str | Path) -> Iterator[None]:
+    """Wait until no one else is changing this base. The system frees the lock if its holder dies."""
+    from filelock import FileLock, Timeout
+
+    target = Path(path).resolve()
+    if not target.parent.is_dir():
+        raise VerglasError(f"{path}: the folder {target.parent} does not exist.")
+    try:
+        with FileLock(target.with_name(f".{target.name}.lock"), timeout=_LOCK_SECONDS):
+            yield
+    except Timeout as error:
+        raise VerglasError(
+            f"{path}: another process has been changing it for five minutes. Try again."
+        ) from error

@@ -1,0 +1,137 @@
+"""How much each feature counts: by its entropy, as the user says, or as learnt from the outcome."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from verglas.cases.features import Feature, as_queries, month_of, rules_of
+from verglas.cases.kernels import Floats, local_distances
+from verglas.errors import VerglasError
+
+_NUMBER_BINS = 20
+_PAIRS = 30_000
+# A feature that says nothing of the outcome should still order cases that are otherwise alike.
+_EVEN_SHARE = 0.15
+_CATEGORY_STEP = 0.3
+_PRIOR_CASES = 10
+
+
+def normalised_entropy(states: Floats) -> float:
+    """Equation 2: 0 when every case is in one state, 1 when the states are equally common."""
+    shares = np.unique(states, return_counts=True)[1] / max(len(states), 1)
+    return float(-(shares * np.log(shares)).sum() / np.log(len(shares))) if len(shares) > 1 else 0.0
+
+
+def entropy_weights(entropies: Sequence[float]) -> Floats:
+    """Equation 3. Features that all lack spread count equally."""
+    spread = np.array(entropies) if any(entropies) else np.ones(len(entropies))
+    return spread / spread.sum()
+
+
+def weighed_by_entropy(features: list[Feature], values: Floats) -> list[Feature]:
+    """The paper's weights. It compares the date and the time of day, and not the weekday."""
+    entropies = {
+        feature.name: normalised_entropy(_states(feature, column[~np.isnan(column)]))
+        for feature, column in zip(features, values.T, strict=True)
+        if feature.kind not in ("weekday", "any route")
+    }
+    return _weighed(features, dict(zip(entropies, entropy_weights(list(entropies.values())), strict=True)))
+
+
+def weighed_as_given(features: list[Feature], weights: Mapping[str, float]) -> list[Feature]:
+    """The user's weights. That of a time column is shared by its date and its time of day."""
+    chosen: dict[str, float] = {}
+    for name, weight in weights.items():
+        named = {each.name for each in features if each.name == name} or {
+            each.name for each in features if each.column == name and each.kind != "weekday"
+        }
+        if not named:
+            known = ", ".join(dict.fromkeys(each.name for each in features))
+            raise VerglasError(
+                f"'{name}' has a weight, but cases are not compared by it. Choose from: {known}."
+            )
+        if not 0 <= weight < np.inf:
+            raise VerglasError(f"The weight of '{name}' is {weight}. Give a number from 0 up.")
+        chosen |= dict.fromkeys(named, weight / len(named))
+    if not any(chosen.values()):
+        raise VerglasError("Every weight is 0, so nothing would be compared. Give a column a weight above 0.")
+    return _weighed(features, chosen)
+
+
+def placed_by_outcome(feature: Feature, cases: pl.DataFrame, target: Floats) -> Feature:
+    """Put categories, and the routes of a post, in the order of their mean outcome.
+
+    Categories with like outcomes then lie near each other. A rare one is drawn towards the overall mean.
+    """
+    if feature.kind not in ("category", "post"):
+        return feature
+    table = pl.DataFrame({"key": feature.keys(cases), "gain": target - target.mean()}).drop_nulls()
+    means = table.group_by("key").agg((pl.col("gain").sum() / (pl.len() + _PRIOR_CASES)).round(9))
+    level = dict.fromkeys(feature.places, 0.0) | dict(means.rows())
+    keys = sorted(level, key=lambda key: (level[key], key))
+    if feature.kind == "post" or len(keys) < 2:
+        return replace(feature, places={key: float(rank) for rank, key in enumerate(keys)})
+    low, span = level[keys[0]], level[keys[-1]] - level[keys[0]]
+    # The rank keeps apart two categories with one mean.
+    places = {
+        key: 0.999 * (level[key] - low) / (span or 1) + 0.001 * rank / len(keys)
+        for rank, key in enumerate(keys)
+    }
+    return replace(feature, places=places, slope=1.0, step=_CATEGORY_STEP)
+
+
+def robustly_scaled(feature: Feature, column: Floats) -> Feature:
+    """Scale a number by the middle 99 % of its values, so that one wild entry does not flatten the rest."""
+    known = column[~np.isnan(column)]
+    if feature.kind != "number" or feature.period or not len(known):
+        return feature
+    low, high = np.quantile(known, [0.005, 0.995], method="nearest")
+    # Coordinates share one scale, so only a range that outliers have stretched is replaced.
+    return replace(feature, slope=1 / (high - low)) if 0 < 3 * (high - low) < np.ptp(known) else feature
+
+
+def weighed_by_outcome(
+    features: list[Feature], values: Floats, target: Floats, smooth: Callable[[Floats], Floats] | None
+) -> list[Feature]:
+    """Weights under which the distance between two cases best predicts how far apart their outcomes are.
+
+    ``smooth`` gives the expected outcome of cases, which is far less noisy than ``target``.
+    """
+    from scipy.optimize import nnls
+
+    drawn = np.random.default_rng(0).integers(len(values), size=2 * _PAIRS)
+    rows, back = np.unique(drawn, return_inverse=True)
+    expected = (smooth(values[rows]) if smooth else target[rows])[back]
+    queries = as_queries(features, values[drawn[:_PAIRS]])
+    distances = local_distances(queries, values[drawn[_PAIRS:]], rules_of(features)[0])
+    used = [index for index, feature in enumerate(features) if feature.kind != "any route"]
+    centred = distances[:, used] - np.nansum(distances[:, used], 0) / np.isfinite(distances[:, used]).sum(
+        0
+    ).clip(1)
+    gaps = np.abs(expected[:_PAIRS] - expected[_PAIRS:])
+    learnt = entropy_weights(nnls(np.nan_to_num(centred), gaps - gaps.mean())[0].tolist())
+    mixed = (1 - _EVEN_SHARE) * learnt + _EVEN_SHARE / len(used)
+    return _weighed(
+        features, {features[index].name: weight for index, weight in zip(used, mixed, strict=True)}
+    )
+
+
+def _weighed(features: list[Feature], weights: Mapping[str, float]) -> list[Feature]:
+    total = sum(sorted(weights.values()))
+    return [
+        replace(each, weight=float(weights[each.name] / total)) for each in features if each.name in weights
+    ]
+
+
+def _states(feature: Feature, known: Floats) -> Floats:
+    if feature.kind == "category":
+        return known
+    if feature.kind == "date":
+        return month_of(known)
+    if feature.column == "km" or feature.period:
+        return np.floor(known)
+    if len(np.unique(known)) <= _NUMBER_BINS:
+        return known
+    return np.floor((known - known.min()) / np.ptp(known) * _NUMBER_BINS).clip(max=_NUMBER_BINS - 1)

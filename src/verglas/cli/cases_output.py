@@ -1,0 +1,102 @@
+"""How the ``verglas cases`` commands print. Import this inside a command: it loads Polars."""
+
+from itertools import groupby
+from pathlib import Path
+
+import polars as pl
+import polars.selectors as cs
+
+from verglas.cases import Advice, CaseBase
+from verglas.cases.learning import MIN_TO_HOLD_OUT
+from verglas.cli.messages import printable, say
+from verglas.cli.options import Format
+from verglas.cli.results import show
+
+_RESPONSES_SAID = 5
+
+
+def show_built(base: CaseBase, path: Path, style: Format) -> None:
+    """The columns as understood, and what the trial on the newest cases gave."""
+    say(*base.notes)
+    show(base.describe(), style)
+    contents, clusters = base.contents, base.sub_bases.clusters
+    say(
+        f"{path}: {len(base):,} cases in {len(clusters.sums) if clusters else 1} sub-bases, {contents.training['weights']} weights."
+    )
+    if scores := contents.model.scores:
+        say(
+            f"{base.layout.outcome}: mean absolute error {scores['mae']:.2f} on the newest "
+            f"{scores['held_out_cases']:,} cases, against {scores['mae_of_median']:.2f} for the median."
+        )
+    elif base.layout.outcome:
+        say(f"With under {MIN_TO_HOLD_OUT} closed cases, the estimates and their intervals are untested.")
+
+
+def show_advice(advice: Advice, zone: str | None, style: Format) -> None:
+    """Two tables and a summary for a person; one table for a program, with the summary on standard error."""
+    cases = advice.cases.with_columns(
+        cs.datetime(time_zone=None).dt.to_string("%Y-%m-%dT%H:%M:%S"), cs.time().dt.to_string("%H:%M:%S")
+    )
+    summary = [f"Matching degree of these {cases.height} cases: {advice.matching_degree:.3f}"]
+    if expected := advice.estimate:
+        summary.append(
+            f"Expected {expected.outcome}: {expected.value:.1f} (80 % interval {expected.low:.1f} to {expected.high:.1f})"
+        )
+    for (column,), used in advice.responses.group_by("column", maintain_order=True):
+        tallies = (
+            f"{response} ({count})"
+            for response, count in used[:_RESPONSES_SAID].select("response", "cases").rows()
+        )
+        summary.append(f"Most used {column}: {', '.join(tallies)}")
+    why = advice.shares.rename(lambda name: f"share_{name}").with_columns(compared=pl.Series(advice.compared))
+    if style is Format.TABLE:
+        show(cases, style, zone=zone or "UTC")
+        print()
+        why = why.rename(
+            lambda name: name.removeprefix("share_") if name not in ("share_compared",) else name
+        )
+        show(
+            pl.concat([cases.select("id"), why], how="horizontal"),
+            style,
+            title="Each feature's share of the similarity",
+        )
+        print("", *map(printable, summary), sep="\n")
+    else:
+        why = why.rename(lambda name: f"{name}_" if name in cases.columns else name)
+        show(cases.hstack(why.with_columns(cs.float().round(9))), style, zone=zone or "UTC")
+        say(*summary)
+    say(*advice.notes)
+
+
+def show_hotspots(sections: pl.DataFrame, peak_hours: list[int], every: bool, style: Format) -> None:
+    """The worst kilometres first, or all in the order of the road."""
+    prone = sections.filter("prone").sort("accidents", descending=True, maintain_order=True)
+    show(sections if every else prone, style)
+    say(
+        f"{prone.height:,} accident-prone km hold {prone['accidents'].sum():,} of {sections['accidents'].sum():,} accidents."
+    )
+    runs = [
+        [hour for _, hour in run] for _, run in groupby(enumerate(peak_hours), lambda pair: pair[1] - pair[0])
+    ]
+    if runs:
+        periods = ", ".join(f"{run[0]:02}:00–{run[-1] + 1:02}:00" for run in runs)
+        say(f"Peak period of the whole base: {periods}. The other hours are the low period.")
+
+
+def show_evaluation(scores: pl.DataFrame | None, experiment: pl.DataFrame, style: Format) -> None:
+    """Two tables for a person, and one with a ``test`` column for a program."""
+    if scores is None:
+        say(
+            f"Estimates are not scored: that needs an outcome and {MIN_TO_HOLD_OUT} closed cases, or a table of later ones."
+        )
+    if style is Format.TABLE:
+        if scores is not None:
+            show(scores, style, title="Estimates of later cases")
+            print()
+        show(experiment, style, title="The paper's experiment: random queries")
+        return
+    parts = {"estimates": scores, "retrieval": experiment}
+    tests = [
+        part.select(pl.lit(test).alias("test"), pl.all()) for test, part in parts.items() if part is not None
+    ]
+    show(pl.concat(tests, how="diagonal"), style)
