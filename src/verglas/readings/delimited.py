@@ -2,11 +2,12 @@
 
 import csv
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from io import StringIO
 from itertools import chain, islice
+from typing import TYPE_CHECKING
 
 import polars as pl
 
@@ -24,6 +25,9 @@ from verglas.readings.sheet import (
     sampled_decimal,
 )
 from verglas.readings.sources import NotThisTable
+
+if TYPE_CHECKING:
+    from _csv import Reader
 
 _SEPARATORS = ("\t", ";", "|", ",")
 _SAMPLE_BYTES = 2**20
@@ -103,8 +107,8 @@ def _dialect(name: str, head: bytes, recognises: Recognises) -> _Dialect:
     return best
 
 
-def _reader(lines: "list[str] | StringIO", separator: str, strict: bool = False) -> "csv.Reader":
-    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
+def _reader(lines: Iterable[str], separator: str) -> "Reader":
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True)
 
 
 def _split(name: str, lines: list[str], separator: str, recognises: Recognises) -> _Dialect:

@@ -48,8 +48,8 @@ _EXPORTS = (
                 "probably moist and salty, slush"
             ),
             "precipitation_type": _counted(
-                "none, precipitation, drizzle, rain, snow, wet sleet, sleet, hail, ice crystals, snow grains, "
-                "graupel, freezing drizzle, freezing rain",
+                "none, precipitation, drizzle, rain, snow, wet sleet, sleet, hail, ice crystals, "
+                "snow grains, graupel, freezing drizzle, freezing rain",
                 first=7,
             ),
         },

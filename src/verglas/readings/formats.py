@@ -32,7 +32,7 @@ MAX_LINE_BYTES = 16 * 2**20
 MAX_WORKBOOK_CELLS = 100_000_000
 _PARQUET_BATCH_CELLS = 2_000_000
 _JSON_START = re.compile(rb'\s*(?:\{\s*["}]|\[\s*[{\]]|[\[{]\s*$)')
-_REMARKS = re.compile(rb"(?:\s*(?://|#|```).*\n)*")
+_REMARKS = re.compile(rb"\A(?:\s*(?://|#|```).*\n)+")
 _BINARY = re.compile(rb"[\x00-\x08\x0e-\x19]")
 
 
@@ -54,9 +54,8 @@ def sheets(source: Source, options: ReadOptions, recognises: Recognises, notes: 
             (b"%PDF", b"<?xml", b"<!", b"<html")
         ):
             raise NotThisTable(f"{source.name}: not a table. Save it as CSV, XLSX, Parquet or JSON Lines.")
-        records = (
-            _REMARKS.sub(lambda remarks: b"\n" * remarks[0].count(b"\n"), start[:4096], 1) + start[4096:]
-        )
+        remarks = _REMARKS.match(start)
+        records = b"\n" * remarks[0].count(b"\n") + start[remarks.end() :] if remarks else start
         if _JSON_START.match(records):
             for frame, first_row in json_frames(source.name, chain([records], text), notes):
                 yield _typed_sheet(source, frame.head(SAMPLE_ROWS), iter([frame]), first_row)

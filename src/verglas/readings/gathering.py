@@ -1,7 +1,10 @@
 """Cells from several sheets in one frame that still knows where each row came from."""
 
-from collections.abc import Collection, Sequence
+from collections import deque
+from collections.abc import Collection, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
+from typing import TypeVar
 
 import polars as pl
 
@@ -13,6 +16,27 @@ from verglas.readings.texts import as_text
 
 SHEET = "sheet"
 OFFSET = "offset"
+Label = TypeVar("Label")
+_MOST_THREADS = 4
+
+
+def overlapped(
+    jobs: Iterator[tuple[Label, Iterator[pl.DataFrame]]],
+) -> Iterator[tuple[Label, list[pl.DataFrame]]]:
+    """Run through a few sheets at a time, and give their frames in order.
+
+    A day's file is too small for Polars to share out. These threads mostly wait for its pool, which does the
+    parsing, so they add no load of their own.
+    """
+    threads = min(pl.thread_pool_size(), _MOST_THREADS)
+    running: deque[tuple[Label, Future[list[pl.DataFrame]]]] = deque()
+    with ThreadPoolExecutor(threads) as pool:
+        for label, frames in jobs:
+            running.append((label, pool.submit(list, frames)))
+            if len(running) > 2 * threads:
+                oldest, result = running.popleft()
+                yield oldest, result.result()
+        yield from ((label, result.result()) for label, result in running)
 
 
 def stacked(frames: Sequence[pl.DataFrame]) -> pl.DataFrame:

@@ -17,8 +17,10 @@ from verglas.readings.spellings import key
 from verglas.readings.texts import parse_texts, translated
 from verglas.readings.units import CELSIUS, FAHRENHEIT, KELVIN, Unit
 
-MISSING = (-99, -99.9, -99.99, -999, -999.9, -999.99, -6999, -7999, -9999, -9999.9, -99999, -32768, -32767)
-MISSING += (6999, 7999, 9999, 9999.9, 99999, 32767, 65535, 6553.5)
+MISSING = (
+    *(-99, -99.9, -99.99, -999, -999.9, -999.99, -6999, -7999, -9999, -9999.9, -99999, -32768, -32767),
+    *(6999, 7999, 9999, 9999.9, 99999, 32767, 65535, 6553.5),
+)
 # These are real values of pressure and of sunshine.
 _ALSO_MISSING = (999, 999.9, 999.99, 1001)
 _COMPASS = "N NNE NE ENE E ESE SE SSE S SSW SW WSW W WNW NW NNW"
@@ -57,14 +59,14 @@ def numbers_of(
 
 def without_markers(values: pl.Series, measure: measures.Measure | None) -> pl.Series:
     """Null in the place of NaN and of the numbers that loggers write for "missing"."""
-    low, high = values.nan_min(), values.nan_max()
-    if low is None or (low > -99 and high < 999):  # type: ignore[operator]
+    places = (~values.is_between(-99, 999, closed="none")).arg_true()
+    if places.is_empty():
         return values
     is_large = measure in (measures.PRESSURE, measures.RADIATION)
     markers = [float(marker) for marker in (*MISSING, *(() if is_large else _ALSO_MISSING))]
-    places = ((values <= -99) | (values >= 999)).arg_true()
     suspects = values.gather(places)
-    return values.clone().scatter(places.filter(suspects.is_in(markers) | ~suspects.is_finite()), None)
+    absent = places.filter(suspects.is_in(markers) | ~suspects.is_finite())
+    return values.clone().scatter(absent, None) if absent.len() else values
 
 
 def converted(values: pl.Series, unit: Unit) -> pl.Series:
@@ -136,28 +138,36 @@ def _temperature_unit(
         return CELSIUS if known and settled[known[0].name] == CELSIUS else None
     for other in known:
         reference = converted(frame[other.name], settled[other.name])
-        gaps = {unit: (converted(values, unit) - reference).abs().median() for unit in (CELSIUS, FAHRENHEIT)}
-        if isinstance(gaps[CELSIUS], float) and isinstance(gaps[FAHRENHEIT], float):
-            (near, near_gap), (_, far_gap) = sorted(gaps.items(), key=lambda item: item[1])
-            reach = _UNLIKE_K if found.measure is measures.SURFACE else _FURTHEST_K
-            is_like_neighbour = near == settled[other.name] and near_gap < reach
-            if is_like_neighbour or (near_gap < _ALIKE_K and far_gap > _UNLIKE_K):
-                return near
+        if not (values - reference).count():
+            continue
+        gaps = {
+            unit: _quantile((converted(values, unit) - reference).abs(), 0.5)
+            for unit in (CELSIUS, FAHRENHEIT)
+        }
+        near, far = sorted(gaps, key=gaps.__getitem__)
+        reach = _UNLIKE_K if found.measure is measures.SURFACE else _FURTHEST_K
+        is_like_neighbour = near == settled[other.name] and gaps[near] < reach
+        if is_like_neighbour or (gaps[near] < _ALIKE_K and gaps[far] > _UNLIKE_K):
+            return near
     if known or is_american:
         return None
     return CELSIUS if (medians < _COLDEST_USUAL_F).all() else None
 
 
+def _quantile(values: pl.Series, share: float) -> float:
+    return values.quantile(share) or 0
+
+
 def _by_size(measure: measures.Measure, values: pl.Series, is_american: bool) -> Unit | None:
-    usual, high = values.quantile(0.5) or 0, values.quantile(0.99) or 0
+
     inside = next(iter(measure.units.values()))
     if measure is measures.HUMIDITY:
-        return units.FRACTION if 0 < high <= 1.05 else units.PERCENT
+        return units.FRACTION if 0 < _quantile(values, 0.99) <= 1.05 else units.PERCENT
     if measure is measures.PRESSURE:
         fitting = (measure.units[name] for name in ("hpa", "pa", "kpa", "inhg"))
-        return next((unit for unit in fitting if 800 <= usual * unit.scale <= 1100), None)
+        return next((unit for unit in fitting if 800 <= _quantile(values, 0.5) * unit.scale <= 1100), None)
     if measure is measures.CLOUD:
-        return inside if high > 10 else None
+        return inside if _quantile(values, 0.99) > 10 else None
     if measure.units is units.RATE:
         return None if is_american and (values > 0).any() else inside
     return inside if measure.units in (units.FLUX, units.ANGLE) or not (values > 0).any() else None

@@ -10,7 +10,7 @@ from verglas.readings.log_values import MISSING
 from verglas.readings.measures import STATE
 from verglas.readings.notes import Notes
 from verglas.readings.spellings import key
-from verglas.readings.texts import code_key, parse_texts, spread, states
+from verglas.readings.texts import as_enum, code_key, spread, states, tidied
 from verglas.surface import KNOWN_STATES, State, state_of
 
 PRECIPITATION_TYPES = ("none", "rain", "snow", "sleet", "freezing_rain")
@@ -48,7 +48,7 @@ def words_of(
     distinct = cells.unique().drop_nulls()
     word_of = {code_key(code): word for code, word in codes.items()}
     absent = (_NO_CODE | set(map(code_key, missing))) - set(word_of)
-    texts = [None if text is None or code_key(text) in absent else text for text in parse_texts(distinct)]
+    texts = [None if text is None or code_key(text) in absent else text for text in tidied(distinct, ())]
     is_code = [_is_number(text) for text in texts if text is not None]
     if (
         not codes
@@ -71,7 +71,7 @@ def words_of(
         notes.name("Surface states read as unknown (see [codes.surface_state] in a --mapping file)", *strange)
     else:
         words = [None if word is None else precipitation_type(word) for word in words]
-    return spread(cells, distinct, pl.Series(words, dtype=pl.String))
+    return spread(cells, distinct, as_enum(pl.Series(words, dtype=pl.String)))
 
 
 def _is_number(text: str) -> bool:

@@ -1,6 +1,8 @@
 """What a reader tells its user, gathered so that many files give few lines."""
 
+import re
 from collections.abc import Iterable
+from threading import Lock
 
 
 class Notes:
@@ -11,6 +13,7 @@ class Notes:
         self._lists: dict[str, list[str]] = {}
         self._tallies: dict[str, tuple[int, str]] = {}
         self._said: set[str] = set()
+        self._lock = Lock()
 
     def add(self, remark: str) -> None:
         """Say a whole sentence."""
@@ -23,20 +26,25 @@ class Notes:
             self._lists.setdefault(what, []).extend(names)
 
     def count(self, what: str, number: int, example: str = "") -> None:
-        """Add to the tally of ``what``. The first example is kept."""
+        """Add to the tally of ``what``. The earliest example is kept, whichever thread brings it."""
         if number:
-            before, first = self._tallies.get(what, (0, example))
-            self._tallies[what] = (before + number, first)
+            with self._lock:
+                before, first = self._tallies.get(what, (0, example))
+                self._tallies[what] = (before + number, min(first, example, key=_natural))
 
     def take(self) -> list[str]:
         """The lines not yet handed out. A stream thus reports each kind of thing once."""
         lines = {remark: remark for remark in self._remarks}
         lines |= {what: f"{what}: {listed(names, 16)}." for what, names in self._lists.items()}
-        for what, (number, example) in self._tallies.items():
+        for what, (number, example) in sorted(self._tallies.items()):
             lines[what] = f"{what}: {number:,}" + (f" (first: {example})." if example else ".")
         new = [line for key, line in lines.items() if key not in self._said]
         self._said.update(lines)
         return new
+
+
+def _natural(text: str) -> str:
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(12), text)
 
 
 def listed(names: Iterable[str], most: int = 12) -> str:

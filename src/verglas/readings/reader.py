@@ -145,8 +145,8 @@ class _Reading:
                 found = [at for at, own in free if spelling(own) == wanted]
                 if len(found) > 1:
                     raise VerglasError(
-                        f"{sheet.name}: columns {found[0] + 1} ('{sheet.header[found[0]]}') and {found[1] + 1} "
-                        f"('{sheet.header[found[1]]}') could both be {names[0]}. Rename one, or choose with "
+                        f"{sheet.name}: the columns '{sheet.header[found[0]]}' and "
+                        f"'{sheet.header[found[1]]}' could both be {names[0]}. Rename one, or choose with "
                         f"--map {names[0]}=COLUMN."
                     )
                 if found:

@@ -1,10 +1,14 @@
 """One row for each station and time, in order."""
 
+from typing import cast
+
 import polars as pl
+import polars.selectors as cs
 
 from verglas.readings.log_words import PRECIPITATION_TYPES, danger
 from verglas.readings.measures import MEASURES, PRECIPITATION_TYPE, STATE
 from verglas.readings.notes import Notes
+from verglas.readings.texts import as_enum
 
 _SAFE_MAXIMA = {measure.name for measure in MEASURES if measure.safe_side == "max"}
 
@@ -19,11 +23,11 @@ def sorted_once(frame: pl.DataFrame, zone: str, notes: Notes) -> pl.DataFrame:
     keys = keys.gather(order)
     is_repeat = (keys == keys.shift()).fill_null(False)
     if not is_repeat.any():
-        return frame.select(pl.all().gather(order))
+        return frame[order]
 
     is_involved = is_repeat | is_repeat.shift(-1, fill_value=False)
     slot = ((~is_repeat).cum_sum() - 1).filter(is_involved)
-    rows = frame[order.filter(is_involved)].with_columns(slot=slot)
+    rows = frame[order.filter(is_involved)].with_columns(cs.enum().cast(pl.String), slot=slot)
     if STATE.name in frame.columns:
         rows = rows.with_columns(danger=danger(rows[STATE.name]))
     differs = pl.any_horizontal(pl.col(name).min() != pl.col(name).max() for name in frame.columns)
@@ -34,18 +38,22 @@ def sorted_once(frame: pl.DataFrame, zone: str, notes: Notes) -> pl.DataFrame:
         time = conflicts["time"].dt.convert_time_zone(zone)[0].isoformat()
         what = "Repeats with different values, of which the likeliest to ice was kept"
         notes.count(what, conflicts.height, f"{conflicts['station'][0]} at {time}")
-    appended = pl.int_range(frame.height, frame.height + merged.height, dtype=order.dtype, eager=True)
-    kept = order.filter(~is_repeat).scatter(merged["slot"], appended)
-    return pl.concat([frame, merged[frame.columns]]).select(pl.all().gather(kept))
+    columns = frame[order.filter(~is_repeat)].get_columns()
+    for column in columns:
+        safest = merged[column.name].cast(column.dtype)
+        if not safest.equals(column.gather(merged["slot"])):
+            column.scatter(merged["slot"], safest)
+    return pl.DataFrame(columns)
 
 
 def _sort_keys(frame: pl.DataFrame) -> pl.Series:
     """One integer for each station and time, which sorts several times faster than the pair."""
-    names = frame["station"].unique().sort()
-    station = frame["station"].cast(pl.Enum(names)).to_physical()
+    station = (
+        frame["station"] if frame["station"].dtype == pl.Enum else as_enum(frame["station"])
+    ).to_physical()
     time = frame["time"].to_physical()
     start, end = time.to_frame().select(start=pl.all().min(), end=pl.all().max()).row(0)
-    width = pl.Int64 if (end - start + 1) * names.len() < 2**63 else pl.Int128
+    width = pl.Int64 if (end - start + 1) * (cast(int, station.max()) + 1) < 2**63 else pl.Int128
     return (station.cast(width) * (end - start + 1) + (time - start)).rechunk()
 
 

@@ -40,7 +40,7 @@ class Selection(Generic[Plan]):
         """The name and header of each sheet given out so far."""
 
     def walk(self, sources: Sources) -> Iterator[tuple[Sheet, Plan]]:
-        """Each fitting sheet with its plan. Read a sheet before asking for the next."""
+        """Each fitting sheet with its plan."""
         for path, is_named in files(sources, self._notes):
             before, refused = len(self.sheets), len(self._refusals)
             for sheet, plan in self._in_file(path):

@@ -12,6 +12,9 @@ from itertools import chain
 from pathlib import Path, PurePath
 from typing import TypeAlias, cast
 
+from isal import isal_zlib
+from isal.igzip_lib import IsalError
+
 from verglas.errors import VerglasError
 from verglas.readings.notes import Notes, listed
 
@@ -153,13 +156,13 @@ class _Unpacker:
             )
 
     def _inflated(self, name: str, blocks: Iterator[bytes]) -> Iterator[bytes]:
-        # The gzip module waits for a full buffer and gives small pieces; zlib takes blocks as they come.
-        inflater = zlib.decompressobj(wbits=31)
+        # The gzip module waits for a full buffer and gives small pieces; this takes blocks as they come.
+        inflater = isal_zlib.decompressobj(wbits=31)
         try:
             for block in blocks:
                 while block := block.lstrip(b"\0") if inflater.eof else block:
                     if inflater.eof:
-                        inflater = zlib.decompressobj(wbits=31)
+                        inflater = isal_zlib.decompressobj(wbits=31)
                     piece = inflater.decompress(block, BLOCK_BYTES)
                     block = inflater.unused_data or inflater.unconsumed_tail
                     self._allow(name, len(piece))
@@ -167,7 +170,7 @@ class _Unpacker:
                         yield piece
             if rest := inflater.flush():
                 yield rest
-        except zlib.error as error:
+        except IsalError as error:
             raise VerglasError(f"{name}: the gzip file is damaged ({error}). Copy it again.") from error
         if not inflater.eof:
             raise VerglasError(f"{name}: the gzip file is cut short. Copy it again.")

@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 
 import polars as pl
+import polars.selectors as cs
 
 from verglas.errors import VerglasError
 from verglas.readings import measures
-from verglas.readings.gathering import OFFSET, SHEET, Origins, quantities, stacked
+from verglas.readings.gathering import OFFSET, SHEET, Origins, overlapped, quantities, stacked
 from verglas.readings.log_names import inside_name
 from verglas.readings.log_plan import LogPlan, LogPlanner, is_log_name
 from verglas.readings.log_values import converted, numbers_of, settled_units, without_markers
@@ -22,7 +23,7 @@ from verglas.readings.spellings import key
 from verglas.readings.station_names import names_from_files
 from verglas.readings.stations import coordinates
 from verglas.readings.table import Table
-from verglas.readings.texts import parse_texts, states
+from verglas.readings.texts import as_enum, as_text, spread, states, tidied
 from verglas.readings.times import TimeReader
 from verglas.readings.units import Unit
 
@@ -61,9 +62,9 @@ class _LogReading:
 
     def read(self, sources: Sources) -> Table:
         parts: dict[LogPlan, list[pl.DataFrame]] = {}
-        for sheet, plan in self._selection.walk(sources):
-            for part in self._parts(sheet, plan):
-                parts.setdefault(plan, []).append(part)
+        for plan, frames in overlapped(self._jobs(sources)):
+            if frames:
+                parts.setdefault(plan, []).extend(frames)
         self._check_units()
         first = self._selection.sheets[0][0]
         if not parts:
@@ -75,7 +76,7 @@ class _LogReading:
         frame = _with_precipitation(sorted_once(frame, self._clock.zone or "UTC", self._notes))
         if STATE.name in frame.columns:
             frame = frame.with_columns(state=states(frame[STATE.name]))
-        frame = frame.select(sorted(frame.columns, key=_column_order))
+        frame = frame.select(sorted(frame.columns, key=_column_order)).with_columns(cs.enum().cast(pl.String))
         if self._is_forecast and (frame["station"] == "").all():
             frame = frame.drop("station")
         return Table(frame, [self._summary(frame), *self._notes.take()], self._clock.zone or "UTC")
@@ -98,18 +99,22 @@ class _LogReading:
             if name != "temperature" and key(name) not in columns:
                 inside_name(name, f"units.{name} in the mapping file")
 
-    def _parts(self, sheet: Sheet, plan: LogPlan) -> Iterator[pl.DataFrame]:
+    def _jobs(self, sources: Sources) -> Iterator[tuple[LogPlan, Iterator[pl.DataFrame]]]:
+        for number, (sheet, plan) in enumerate(self._selection.walk(sources)):
+            if "station" not in plan.places and not (self._options.station or sheet.station):
+                self._unnamed[number] = sheet.name
+            yield plan, self._parts(sheet, number, plan)
+
+    def _parts(self, sheet: Sheet, number: int, plan: LogPlan) -> Iterator[pl.DataFrame]:
         """A sheet's numbers as numbers. Times, words and units wait until all files are in."""
-        options, number = self._options, len(self._selection.sheets) - 1
+        options = self._options
         wanted = {at: name in _AXES for name, at in plan.places.items()} | dict.fromkeys(
             plan.time.places, False
         )
         wanted |= {found.at: bool(found.measure.units) for found in plan.found}
-        constants = {SHEET: pl.lit(number, pl.UInt32)}
+        constants = {SHEET: pl.Series([number], dtype=pl.UInt32)}
         if "station" not in plan.places:
-            constants["station"] = pl.lit(options.station or sheet.station or "")
-            if not (options.station or sheet.station):
-                self._unnamed[number] = sheet.name
+            constants["station"] = pl.Series([options.station or sheet.station or ""])
         for raw in sheet.read(wanted):
             columns = {ROW: raw[ROW], "time": plan.time.cells(raw)}
             for name, at in plan.places.items():
@@ -124,13 +129,19 @@ class _LogReading:
                     columns[found.name], own_units = numbers_of(found, raw, sheet, options, self._notes)
                     columns |= {} if own_units is None else {found.name + _UNIT: own_units}
             if raw.height:
-                yield pl.DataFrame(columns).with_columns(**constants)
+                yield pl.DataFrame(
+                    columns | {n: c.new_from_index(0, raw.height) for n, c in constants.items()}
+                )
 
     def _measured(self, plan: LogPlan, frame: pl.DataFrame) -> pl.DataFrame:
         """The rows of one header, in inside units and words."""
         source = self._selection.sheets[frame[SHEET][0]][0]
         if "station" in plan.places:
-            frame = frame.with_columns(parse_texts(frame["station"], self._options.missing))
+            cells = as_text(frame["station"])
+            distinct = cells.unique().drop_nulls()
+            frame = frame.with_columns(
+                spread(cells, distinct, as_enum(tidied(distinct, self._options.missing)))
+            )
         numeric = [found for found in plan.found if found.measure.units]
         frame = frame.with_columns(without_markers(frame[found.name], found.measure) for found in numeric)
         stated = {found.name: found.unit for found in numeric}
@@ -170,7 +181,7 @@ class _LogReading:
                 continue
             if name in columns:
                 is_worse = danger(words).fill_null(-1) > danger(columns[name]).fill_null(-1)
-                words = words.zip_with(is_worse, columns[name])
+                words = as_text(words).zip_with(is_worse, as_text(columns[name]))
             columns[name] = words.alias(name)
             if found.column != name:
                 self._notes.name("Columns read", f"{found.column} as {name}")
@@ -198,7 +209,9 @@ class _LogReading:
             return frame
         what = "No station column, so named after the files (station in a --mapping file gives one name)"
         self._notes.name(what, *names.values())
-        return frame.with_columns(station=pl.col(SHEET).replace_strict(names, default=pl.col("station")))
+        return frame.with_columns(
+            station=pl.col(SHEET).replace_strict(names, default=pl.col("station").cast(pl.String))
+        )
 
 
 def _checked_codes(options: ReadOptions) -> dict[str, dict[str, str]]:

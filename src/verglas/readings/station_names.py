@@ -12,11 +12,12 @@ from verglas.readings.sources import STANDARD_INPUT
 
 _ENDINGS = re.compile(r"(?:\.(?:[a-z]{2,7}|\d{1,2}))+(?=\[|$)", re.IGNORECASE)
 _MONTH = "|".join([*MONTHS, *(month[:3] for month in MONTHS)])
+_YEAR_FIRST = r"(?:19|20)\d\d(?:[-_.]?(?:0[1-9]|1[0-2])(?:[-_.]?[0-3]\d(?:[T_ -]?\d\d(?:[-_:.]?\d\d)*Z?)?)?)?"
+_DAY_FIRST = r"\d\d?[-_.]\d\d?[-_.](?:19|20)?\d\d|\d\d[01]\d[0-3]\d"
+_NAMED_MONTH = rf"(?:\d\d?[-_ ]?)?(?:{_MONTH})(?:[-_ ]?\d\d?(?!\d))?"
+_COUNT = r"(?:day|night|week|month|part|chunk|sheet|file|log|data|export)[-_ ]?\d{1,3}(?!\d)|copy"
 _PERIOD = re.compile(
-    r"(?<!\d)(?:(?:19|20)\d\d(?:[-_.]?(?:0[1-9]|1[0-2])(?:[-_.]?[0-3]\d(?:[T_ -]?\d\d(?:[-_:.]?\d\d){0,2}Z?)?)?)?"
-    r"|\d\d?[-_.]\d\d?[-_.](?:19|20)?\d\d|\d\d[01]\d[0-3]\d)(?!\d)"
-    rf"|(?<![a-z])(?:(?:\d\d?[-_ ]?)?(?:{_MONTH})(?:[-_ ]?\d\d?(?!\d))?"
-    r"|(?:day|night|week|month|part|chunk|sheet|file|log|data|export)[-_ ]?\d{1,3}(?!\d)|copy)(?![a-z])|\(\d+\)",
+    rf"(?<!\d)(?:{_YEAR_FIRST}|{_DAY_FIRST})(?!\d)|(?<![a-z])(?:{_NAMED_MONTH}|{_COUNT})(?![a-z])|\(\d+\)",
     re.IGNORECASE,
 )
 

@@ -9,12 +9,16 @@ from verglas.readings.sources import Sources
 from verglas.readings.table import Column, Table
 from verglas.readings.texts import spread
 
-STATION_IDS = ("station", "station_id", "station_uid", "station_code", "station_no", "station_number", "stid")
-STATION_IDS += ("site", "site_id", "site_code", "rwis_id", "asema", "stn", "stn_id")
+STATION_IDS = (
+    *("station", "station_id", "station_uid", "station_code", "station_no", "station_number", "stid"),
+    *("site", "site_id", "site_code", "rwis_id", "asema", "stn", "stn_id"),
+)
 STATION_NAMES = ("station_name", "site_name")
 LATITUDES = ("latitude", "lat_wgs84", "latitude_wgs84", "lat", "lat_deg", "latitude_deg", "lat_dd")
-LONGITUDES = ("longitude", "long_wgs84", "lon_wgs84", "longitude_wgs84", "lon", "long", "lng", "lon_deg")
-LONGITUDES += ("longitude_deg", "lon_dd")
+LONGITUDES = (
+    *("longitude", "long_wgs84", "lon_wgs84", "longitude_wgs84"),
+    *("lon", "long", "lng", "lon_deg", "longitude_deg", "lon_dd"),
+)
 POINTS = ("station_location", "geometry", "geom", "wkt", "the_geom", "point", "coordinates", "location")
 _POINT = r"(?i)POINT\s*Z?\s*\(\s*(?<longitude>[-+\d.]+)\s+(?<latitude>[-+\d.]+)"
 _COLUMNS = (

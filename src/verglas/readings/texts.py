@@ -21,19 +21,32 @@ def parse_texts(cells: pl.Series, missing: Collection[str] = ()) -> pl.Series:
     """Trimmed text, with null for an empty cell, ``NULL``, ``N/A``, a dash or one of ``missing``."""
     cells = as_text(cells)
     distinct = cells.unique().drop_nulls()
-    tidy = distinct.str.normalize("NFC").str.replace_many({"\xa0": " ", "\u200b": ""}).str.strip_chars()
-    absent = tidy.str.to_lowercase().is_in([*NO_TEXT, *(marker.lower() for marker in missing)])
-    return spread(cells, distinct, tidy.set(absent, None)) if (absent | (tidy != distinct)).any() else cells
+    tidy = tidied(distinct, missing)
+    return cells if tidy.equals(distinct) else spread(cells, distinct, tidy)
+
+
+def tidied(texts: pl.Series, missing: Collection[str]) -> pl.Series:
+    """``parse_texts`` for texts that are already distinct."""
+    tidy = texts.str.normalize("NFC").str.replace_many({"\xa0": " ", "\u200b": ""}).str.strip_chars()
+    return tidy.set(tidy.str.to_lowercase().is_in([*NO_TEXT, *(marker.lower() for marker in missing)]), None)
+
+
+def as_enum(texts: pl.Series) -> pl.Series:
+    """Texts in a form that is small, and sorts as they do."""
+    return texts.cast(pl.Enum(texts.unique().drop_nulls().sort()))
 
 
 def spread(cells: pl.Series, distinct: pl.Series, meanings: pl.Series) -> pl.Series:
     """Give each cell the meaning of its text. Logs repeat themselves, so work is done on distinct texts."""
+    if isinstance(cells.dtype, pl.Enum):
+        places = cells.dtype.categories.cast(pl.Enum(distinct), strict=False).to_physical()
+        return meanings.gather(places).gather(cells.to_physical()).alias(cells.name)
     return meanings.gather(cells.cast(pl.Enum(distinct)).to_physical()).alias(cells.name)
 
 
 def translated(cells: pl.Series, meaning: Callable[[str], str | None]) -> pl.Series:
     """Apply ``meaning`` once to each distinct text."""
-    distinct = cells.unique().drop_nulls()
+    distinct = cells.unique().drop_nulls().cast(pl.String)
     return spread(cells, distinct, pl.Series([meaning(text) for text in distinct], dtype=pl.String))
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 from functools import cache
 from itertools import pairwise
+from typing import cast
 from zoneinfo import available_timezones
 
 import polars as pl
@@ -14,6 +15,7 @@ from verglas.errors import VerglasError
 UTC_TIME = pl.Datetime("us", "UTC")
 NEAR_CHANGE = timedelta(hours=3)
 _HOUR_US = 3_600_000_000
+_QUARTER_US = _HOUR_US // 4
 _OFFSET = re.compile(r"(?:utc|gmt)?\s*([+\-−])\s*(\d{1,2})(?::?([0-5]\d))?", re.IGNORECASE)
 # Polars knows no fixed offsets of part hours, so these places, whose clocks never change, stand in.
 _PART_HOURS = {
@@ -87,7 +89,7 @@ def instants(wall: pl.Series, zone: Zone, runs: pl.DataFrame | None = None) -> t
     assumed = pl.Series(dtype=pl.UInt32)
     if zone.offset is not None:
         return (wall - timedelta(minutes=zone.offset)).cast(UTC_TIME), assumed
-    times = wall.dt.replace_time_zone(zone.name, ambiguous="null", non_existent="null").cast(UTC_TIME)
+    times = _unambiguous(wall, zone)
     if times.null_count() == wall.null_count():
         return times, assumed
 
@@ -107,7 +109,9 @@ def instants(wall: pl.Series, zone: Zone, runs: pl.DataFrame | None = None) -> t
             pl.col("wall").dt.replace_time_zone(zone.name, ambiguous="latest", non_existent="null")
         ),
     ).drop_nulls("first")
-    places, values, guessed = [], [], []
+    places: list[int] = []
+    values: list[int] = []
+    guessed: list[int] = []
     for run in near.group_by("night", *keys).agg("row", "first", "second").iter_rows(named=True):
         passes = list(zip(run["first"], run["second"], strict=True))
         backwards = _in_order(passes[::-1])
@@ -118,6 +122,22 @@ def instants(wall: pl.Series, zone: Zone, runs: pl.DataFrame | None = None) -> t
             guessed += [row for row, (one, two) in zip(run["row"], passes, strict=True) if one != two]
     resolved = times.cast(pl.Int64).scatter(places, values) if places else times
     return resolved.cast(UTC_TIME), pl.Series(sorted(guessed), dtype=pl.UInt32)
+
+
+def _unambiguous(wall: pl.Series, zone: Zone) -> pl.Series:
+    """The instants, with null in the hours that the clocks skip or repeat."""
+
+    def convert(times: pl.Series) -> pl.Series:
+        return times.dt.replace_time_zone(zone.name, ambiguous="null", non_existent="null").cast(UTC_TIME)
+
+    # Clocks change on a quarter hour, so a long log needs one look-up for each of those, not for each row.
+    quarters = wall.to_physical() // _QUARTER_US
+    first, last = cast(int, quarters.min() or 0), cast(int, quarters.max() or 0)
+    if last - first > wall.len() // 2:
+        return convert(wall)
+    starts = pl.int_range(first, last + 1, eager=True) * _QUARTER_US
+    shifts = convert(starts.cast(wall.dtype)).to_physical() - starts
+    return (wall.to_physical() + shifts.gather((quarters - first).cast(pl.UInt32))).cast(UTC_TIME)
 
 
 def _microseconds(time: pl.Expr) -> pl.Expr:
