@@ -133,6 +133,8 @@ def _written(cells: pl.Series, date_order: str | None) -> tuple[pl.DataFrame, st
     if undecided.height and not date_order:
         assumed, is_certain = _date_order(undecided)
         date_order = assumed if is_certain else None
+    elif undecided.height and date_order:
+        _check_order(undecided, date_order)
     order = pl.col("order").fill_null(assumed or "ymd")
     day = pl.coalesce(pl.when(order == name).then(pl.col(name)) for name in _PLACES)
 
@@ -158,6 +160,16 @@ def _date(year_at: str, month_at: str, day_at: str) -> pl.Expr:
     year = pl.when(year.is_between(1900, 2200) & (pl.col(year_at).str.len_bytes() > 1)).then(year)
     text = pl.concat_str(year, pl.col(month_at).str.strip_prefix("m"), pl.col(day_at), separator="-")
     return text.str.to_date("%Y-%m-%d", strict=False)
+
+
+def _check_order(dates: pl.DataFrame, order: str) -> None:
+    """One date that is right only in another order shows that the others may have been misread."""
+    against = dates.filter(pl.col(order).is_null() & pl.any_horizontal(pl.col("dmy", "mdy").is_not_null()))
+    if against.height:
+        raise VerglasError(
+            f"'{against['text'].min()!s}' is not a date in the order {order}. Check --date-order, "
+            "and write all dates alike."
+        )
 
 
 def _date_order(dates: pl.DataFrame) -> tuple[str, bool]:

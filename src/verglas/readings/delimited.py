@@ -108,11 +108,12 @@ def _dialect(name: str, head: bytes, recognises: Recognises) -> _Dialect:
 
 
 def _reader(lines: Iterable[str], separator: str) -> "Reader":
+    lines = (line.strip() + "\n" for line in lines) if separator == " " else lines
     return csv.reader(lines, delimiter=separator, skipinitialspace=True)
 
 
 def _split(name: str, lines: list[str], separator: str, recognises: Recognises) -> _Dialect:
-    reader = _reader([line.strip() + "\n" for line in lines] if separator == " " else lines, separator)
+    reader = _reader(lines, separator)
     rows, line_ends = [], []
     with suppress(csv.Error):
         for row in islice(reader, SAMPLE_ROWS):
@@ -133,6 +134,8 @@ class _Body:
         self._numbers_are_plain = decimal != ","
         self._next_row = self._layout.data_at + 1
         self._overlong = 0
+        inner = f'[^{re.escape(dialect.separator)}\\n"]'
+        self._stray_quote = re.compile(f'"(?<={inner}")(?={inner})'.encode())
 
     def read(self, wanted: Mapping[int, bool]) -> Iterator[pl.DataFrame]:
         above = self._dialect.rows[: self._layout.data_at]
@@ -173,7 +176,7 @@ class _Body:
         return block[:start]
 
     def _ends_inside_quotes(self, block: bytes) -> bool:
-        if b'"' not in block or block.count(b'"') % 2 == 0:
+        if b'"' not in block or (block.count(b'"') % 2 == 0 and not self._stray_quote.search(block)):
             return False
         return self._records(block.rstrip(b"\n") + b"\n\x01")[-1] != ["\x01"]
 
@@ -201,16 +204,17 @@ class _Body:
         """The wanted columns, and one past the header's end that shows the rows with too many cells."""
         places = [*sorted(wanted), self._width]
         separator = self._dialect.separator
-        is_padded = b'"' in block and separator.encode() + b' "' in block
+        is_quoted = b'"' in block
+        needs_care = separator == " " or (is_quoted and self._stray_quote.search(block))
         attempts = [True, False] if self._numbers_are_plain and any(wanted.values()) else [False]
-        for typed in [] if separator == " " or is_padded else attempts:
+        for typed in [] if needs_care else attempts:
             schema = {
                 str(at): pl.Float64 if typed and wanted.get(at) else pl.String
                 for at in range(self._width + 1)
             }
             with suppress(pl.exceptions.PolarsError):
                 # A full first line tells Polars the width, whatever the first row of data lacks.
-                return pl.read_csv(
+                cells = pl.read_csv(
                     (separator * self._width + "\n").encode() + block,
                     has_header=False,
                     separator=separator,
@@ -218,8 +222,11 @@ class _Body:
                     columns=places,
                     truncate_ragged_lines=True,
                 ).slice(1)
-        # Python's reader is slower, but takes a quote in the middle of a cell as text.
-        records = self._records(re.sub(rb"(?m)^ +| +(?=\r?$)", b"", block))
+                if not is_quoted or cells.height == block.count(b"\n"):
+                    return cells
+                break
+        # Python's reader is slower, but never joins rows at a quote in the middle of a cell.
+        records = self._records(block)
         columns = {str(at): [row[at] or None if at < len(row) else None for row in records] for at in places}
         return pl.DataFrame(columns, schema=dict.fromkeys(columns, pl.String))
 

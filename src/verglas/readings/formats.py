@@ -33,7 +33,7 @@ MAX_WORKBOOK_CELLS = 100_000_000
 _PARQUET_BATCH_CELLS = 2_000_000
 _JSON_START = re.compile(rb'\s*(?:\{\s*["}]|\[\s*[{\]]|[\[{]\s*$)')
 _REMARKS = re.compile(rb"\A(?:\s*(?://|#|```).*\n)+")
-_BINARY = re.compile(rb"[\x00-\x08\x0e-\x19]")
+_BINARY = re.compile(rb"[\x00-\x08\x0e-\x19]+")
 
 
 def is_workbook(source: Source) -> bool:
@@ -50,9 +50,7 @@ def sheets(source: Source, options: ReadOptions, recognises: Recognises, notes: 
     else:
         text = _text(source, options.encoding, notes)
         start = next((block for block in text if block.strip()), b"")
-        if len(_BINARY.findall(start[:1024].rstrip(b"\0"))) > 4 or start.startswith(
-            (b"%PDF", b"<?xml", b"<!", b"<html")
-        ):
+        if len(_BINARY.findall(start[:1024])) > 4 or start.startswith((b"%PDF", b"<?xml", b"<!", b"<html")):
             raise NotThisTable(f"{source.name}: not a table. Save it as CSV, XLSX, Parquet or JSON Lines.")
         remarks = _REMARKS.match(start)
         records = b"\n" * remarks[0].count(b"\n") + start[remarks.end() :] if remarks else start

@@ -10,10 +10,8 @@ from verglas.readings.exports import Export
 from verglas.readings.measures import MEASURES, TEMPERATURES, Measure, measure_key
 from verglas.readings.notes import listed
 from verglas.readings.sheet import Sheet
-from verglas.readings.spellings import key, words
+from verglas.readings.spellings import LONGEST_NAME, key, words
 from verglas.readings.units import Unit
-
-_LONGEST_NAME = 80
 
 
 @dataclass(frozen=True)
@@ -39,7 +37,7 @@ class Found:
 def measures_in(column: str) -> list[Found]:
     """The measures that a column of this name could hold."""
     found = []
-    for measure in MEASURES if len(column) <= _LONGEST_NAME else ():
+    for measure in MEASURES if len(column) <= LONGEST_NAME else ():
         if match := measure.pattern.fullmatch(measure_key(column)):
             parts = match.groupdict()
             number = parts["number"] or parts["index"] or parts.get("sensor")

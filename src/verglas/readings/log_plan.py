@@ -4,6 +4,8 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+import polars as pl
+
 from verglas.errors import VerglasError
 from verglas.readings.exports import Export, export_of
 from verglas.readings.log_names import Found, inside_name, measures_in, stated_unit
@@ -14,7 +16,8 @@ from verglas.readings.measures import (
     SURFACE,
     Measure,
 )
-from verglas.readings.notes import Notes, listed
+from verglas.readings.notes import Notes, listed, shortened
+from verglas.readings.numbers import unreadable
 from verglas.readings.options import ReadOptions
 from verglas.readings.selection import no_column, places_of, unmet_map
 from verglas.readings.sheet import Sheet, is_value
@@ -122,6 +125,18 @@ class LogPlanner:
         return LogPlan(time, places, found, export)
 
     def _check_enough(self, sheet: Sheet, found: list[Found]) -> None:
+        for column in found:
+            cells = pl.Series(_cells(sheet, column.at), dtype=pl.String)
+            if (
+                column.name == SURFACE.name
+                and unreadable(cells, cells.str.extract(r"(\d)"), self._options.missing).len()
+                == cells.len()
+                > 0
+            ):
+                raise NotThisTable(
+                    f"{sheet.name}: column '{column.column}' holds no numbers, but '{shortened(cells[0])}'. "
+                    f"Name the right one with --map {SURFACE.name}=COLUMN."
+                )
         if self._needs_surface and not any(column.measure is SURFACE for column in found):
             for name, wanted in self._mapped.items():
                 if wanted.measure is SURFACE:

@@ -14,8 +14,8 @@ _TEMP = "(?:temperature|temp|tmp|t)"
 _ROAD = "(?:roadsurface|pavementsurface|surface|road|pavement|asphalt|surf|sfc|pave|pvmt|pav)"
 _UNDER = "(?:subsurface|subsurf|subgrade|sub|undrgrnd|underground|ground|soil)"
 _PRECIPITATION = "(?:precipitation|precip|prcp|prec|pcpn|pcp)"
-_RATE = "(?:rate|intensity|amount|tot)?"
-_PLAIN_STATISTICS = ("avg", "average", "mean", "smp", "inst", "instant", "wvt", "value")
+_RATE = "(?:rate|intensity|amount)?"
+_PLAIN_STATISTICS = ("avg", "average", "mean", "smp", "inst", "instant", "wvt", "tot", "value")
 
 
 @dataclass(frozen=True)

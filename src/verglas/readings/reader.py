@@ -156,6 +156,8 @@ class _Reading:
     def _free_name(self, sheet: Sheet, at: int, used: dict[str, int]) -> str:
         """The column's own name, as the first file spelt it, unless another column has that."""
         own = sheet.header[at] or f"column_{at + 1}"
+        # Polars would take such a name for a pattern.
+        own = f"[{own}]" if own == "*" or own[0] + own[-1] == "^$" else own
         name = self._spelt.setdefault("".join(own.casefold().replace("_", " ").split()), own)
         name, count = own if name in used else name, 1
         while name in used or name in self._columns:

@@ -5,6 +5,8 @@ import unicodedata
 from functools import lru_cache
 
 _SYMBOLS = str.maketrans({"%": " pct ", "°": " deg ", "º": " deg ", "˚": " deg ", "µ": "u", "μ": "u"})
+LONGEST_NAME = 100
+"""A longer text is no known name, and is spared the search for one."""
 _BRACKETS = re.compile(r"[(\[（][^()\[\]（）]*[)\]）]\s*$")
 
 

@@ -3,13 +3,14 @@
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import polars as pl
 
 from verglas.errors import VerglasError
 from verglas.readings.selection import places_of
 from verglas.readings.sheet import Sheet
-from verglas.readings.spellings import bare_key, key
+from verglas.readings.spellings import LONGEST_NAME, bare_key, key
 from verglas.readings.texts import as_text
 from verglas.readings.zones import offset_minutes
 
@@ -79,22 +80,24 @@ _DAY_START = r"[ T]00:00(?::00(?:\.0+)?)?$"
 
 @dataclass(frozen=True)
 class TimeColumns:
-    """One place for a whole time, two for a date and a clock, or three to six from year to second."""
+    """One place for a whole time, a date and its clock (or hour and minute), or year to second in turn."""
 
     places: tuple[int, ...]
     offset: int | None
     """The minutes east of UTC that the header states."""
+    starts_with_year: bool
 
     def cells(self, raw: pl.DataFrame) -> pl.Series:
         """The times as one column."""
         if len(self.places) == 1:
             return raw[str(self.places[0])]
         parts = [as_text(raw[str(at)]).str.strip_chars() for at in self.places]
-        if len(parts) == 2:
-            return parts[0].str.replace(_DAY_START, "") + " " + _clock(parts[1])
-        year, month, day, *clock = (part.str.replace(r"[.,]0+$", "") for part in parts)
-        year = ("20" + year).zip_with((year.str.len_chars() == 2).fill_null(False), year)
-        date = year + "-" + month.str.zfill(2) + "-" + day.str.zfill(2)
+        if self.starts_with_year:
+            year, month, day, *clock = (part.str.replace(r"[.,]0+$", "") for part in parts)
+            year = ("20" + year).zip_with((year.str.len_chars() == 2).fill_null(False), year)
+            date = year + "-" + month.str.zfill(2) + "-" + day.str.zfill(2)
+        else:
+            date, clock = parts[0].str.replace(_DAY_START, ""), parts[1:]
         if len(clock) < 2:
             return date + " " + _clock(clock[0]) if clock else date
         time = date + " " + clock[0].str.zfill(2)
@@ -116,10 +119,13 @@ def _clock(cells: pl.Series) -> pl.Series:
     return from_fraction.fill_null(counted.zip_with(is_count, cells))
 
 
+@lru_cache(maxsize=4096)
 def _name_key(name: str) -> str:
-    return re.sub(
-        r"^(?:local|utc)(?=.)|(?<=.)(?:local|iso8601|iso)$", "", bare_key(_ZONE_IN_NAME.sub("", name) or name)
-    )
+    """The key of a name, less what it says about the zone."""
+    if len(name) > LONGEST_NAME:
+        return ""
+    plain = bare_key(_ZONE_IN_NAME.sub("", name) or name)
+    return re.sub(r"^(?:local|utc)(?=.)|(?<=.)(?:local|iso8601|iso)$", "", plain)
 
 
 def is_time_name(name: str) -> bool:
@@ -161,7 +167,12 @@ def find_time(
             places = parts if len(parts) > 3 else parts + places
         elif places and _lacks_clock(sheet, places[0]):
             places += [at for at in find(_CLOCKS, places) if _share(sheet, at, _HAS_DATE) in (0, None)]
-    return TimeColumns(tuple(places), _offset(sheet, places)) if places else None
+    if is_main and len(places) == 2 and keys[places[1]] in _PARTS[3][:-2]:
+        places += find(_PARTS[4])
+    if not places:
+        return None
+    starts_with_year = len(places) > 2 and _share(sheet, places[0], _HAS_DATE) != 1
+    return TimeColumns(tuple(places), _offset(sheet, places), starts_with_year)
 
 
 def _samples(sheet: Sheet, at: int) -> list[str]:
@@ -182,7 +193,7 @@ def _offset(sheet: Sheet, places: Sequence[int]) -> int | None:
     for at in places:
         name = sheet.header[at]
         for text in (name, sheet.units.get(at, "")):
-            if match := _ZONE_IN_NAME.search(text):
+            if match := _ZONE_IN_NAME.search(text[-LONGEST_NAME:]):
                 return offset_minutes(match[1])
         if key(name).startswith("utc"):
             return 0
