@@ -19,7 +19,7 @@ from verglas.tuning.space import Setting, Space
 
 if TYPE_CHECKING:
     from verglas.tuning.fitting import balanced_weights, fit_svc, fit_svr
-    from verglas.tuning.problem import Problem
+    from verglas.tuning.problem import Problem, search_rows
     from verglas.tuning.search import Tuned, grid_search
     from verglas.tuning.swarm import swarm_search
 
@@ -35,6 +35,7 @@ __all__ = [
     "fit_svr",
     "grid_search",
     "group_folds",
+    "search_rows",
     "swarm_search",
     "time_folds",
 ]

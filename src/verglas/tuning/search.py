@@ -77,7 +77,7 @@ def grid_search(
     executor: Executor | None = None,
     progress: Progress = silent,
 ) -> Tuned:
-    """Cross-validate every second power of two in ``space``, in full. Of equal scores, the smallest C wins."""
+    """Cross-validate every second power of two in ``space``, in full. Of equals, the smallest C wins."""
     penalties, *others = (np.arange(low, high + 1e-9, 2) for low, high in space.bounds)
     with contest(problem, executor, drop_hopeless=False) as judge:
         for done, penalty in enumerate(penalties, 1):

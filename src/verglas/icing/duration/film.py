@@ -1,4 +1,4 @@
-"""A simulated experiment like the paper's: a water film is poured on a frozen road, and timed until it is ice.
+"""A simulated experiment like the paper's: water is poured on a frozen road, and timed until it is ice.
 
 It is for trying and testing the method. It backs no claim about real roads.
 """

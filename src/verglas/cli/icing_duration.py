@@ -1,0 +1,162 @@
+"""``verglas icing duration`` and ``verglas icing episodes``."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from verglas.cli.destinations import check_destination
+from verglas.cli.icing_inputs import LogsArgument, read_inputs
+from verglas.cli.messages import progress_bar, say
+from verglas.cli.options import Format, FormatOption, OutputOption, PlotOption, SeedOption
+from verglas.cli.table_options import DateOrderOption, MapOption, MappingOption, TimezoneOption, read_options
+
+if TYPE_CHECKING:
+    import polars as pl
+
+app = typer.Typer(no_args_is_help=True, help="Learn how long a wet road takes to freeze.")
+
+
+class MethodName(StrEnum):
+    """The four methods."""
+
+    SVR = "svr"
+    PSO_SVR = "pso-svr"
+    RSM_SVR = "rsm-svr"
+    HYBRID = "hybrid"
+
+
+TablesArgument = Annotated[
+    list[str], typer.Argument(metavar="TABLE...", help="Tables: files, folders, or - for standard input.")
+]
+TargetOption = Annotated[str, typer.Option(metavar="COLUMN", help="The column of minutes until ice.")]
+IgnoreOption = Annotated[
+    list[str] | None, typer.Option(metavar="COLUMN", help="A column that must play no part. Repeatable.")
+]
+
+
+def episodes(
+    logs: LogsArgument,
+    style: FormatOption = Format.TABLE,
+    map: MapOption = None,
+    mapping: MappingOption = None,
+    timezone: TimezoneOption = None,
+    date_order: DateOrderOption = None,
+) -> None:
+    """Cut a table for `duration fit` from station logs: how long each wet road took to ice."""
+    from verglas.cli.results import show
+    from verglas.icing import duration
+
+    inputs = read_inputs(logs, None, read_options(map, mapping, timezone, date_order))
+    found = duration.cut_episodes(inputs.log)
+    show(found.table, style, zone=inputs.zone)
+    say(*found.summary())
+
+
+@app.command()
+def fit(
+    tables: TablesArgument,
+    output: OutputOption,
+    target: TargetOption = "minutes",
+    method: Annotated[
+        MethodName, typer.Option(case_sensitive=False, help="What to fit.")
+    ] = MethodName.HYBRID,
+    ignore: IgnoreOption = None,
+    seed: SeedOption = 0,
+    style: FormatOption = Format.TABLE,
+    map: MapOption = None,
+    mapping: MappingOption = None,
+    timezone: TimezoneOption = None,
+    date_order: DateOrderOption = None,
+) -> None:
+    """Fit a model of the minutes that a film takes to freeze, from every numeric column."""
+    from verglas.cli.results import show
+    from verglas.icing import duration
+
+    check_destination(output, [*tables, mapping])
+    options = read_options(map, mapping, timezone, date_order)
+    examples = duration.read_examples(tables, target, options, ignore=ignore or ())
+    say(*examples.notes)
+    with progress_bar() as progress:
+        model = duration.fit(examples, method.value, seed=seed, progress=progress)
+    model.save(output)
+    show(model.summary(), style)
+    say(f"Wrote {output}. Its folds also chose its setting: `duration compare` tests on rows that did not.")
+    if model.scores["cv_mae"] >= model.scores["median_cv_mae"]:
+        say("This model is no better than always answering the median.")
+
+
+@app.command()
+def predict(
+    tables: TablesArgument,
+    model: Annotated[Path, typer.Option(metavar="M", help="A model from `duration fit`.")],
+    style: FormatOption = Format.TABLE,
+    map: MapOption = None,
+    mapping: MappingOption = None,
+    timezone: TimezoneOption = None,
+    date_order: DateOrderOption = None,
+) -> None:
+    """Give each row's minutes to freeze, with an 80 % interval."""
+    import polars as pl
+
+    from verglas.cli.results import show
+    from verglas.icing import duration
+
+    fitted = duration.DurationModel.load(model)
+    table = fitted.read_rows(tables, read_options(map, mapping, timezone, date_order))
+    say(*table.notes)
+    answers = fitted.predict(table.frame)
+    show(answers.with_columns(pl.col("minutes", "low", "high").round(3)), style)
+    if unanswered := answers["minutes"].null_count():
+        say(f"Rows without an answer, as an input is missing: {unanswered:,}.")
+    if outside := answers["outside_training"].sum():
+        say(f"Rows with an input outside the training range, where the interval does not hold: {outside:,}.")
+
+
+@app.command()
+def compare(
+    tables: TablesArgument,
+    target: TargetOption = "minutes",
+    splits: Annotated[int, typer.Option(min=2, max=50, help="How many times to train and test.")] = 5,
+    plot: PlotOption = None,
+    ignore: IgnoreOption = None,
+    seed: SeedOption = 0,
+    style: FormatOption = Format.TABLE,
+    map: MapOption = None,
+    mapping: MappingOption = None,
+    timezone: TimezoneOption = None,
+    date_order: DateOrderOption = None,
+) -> None:
+    """Score the four methods and the median on rows that they have not seen."""
+    from verglas.cli.results import show
+    from verglas.icing import duration
+
+    check_destination(plot, [*tables, mapping])
+    options = read_options(map, mapping, timezone, date_order)
+    examples = duration.read_examples(tables, target, options, ignore=ignore or ())
+    say(*examples.notes)
+    with progress_bar() as progress:
+        comparison = duration.compare(examples, splits=splits, seed=seed, progress=progress)
+    scores = comparison.scores
+    if style is Format.TABLE:
+        count = comparison.predictions["split"].n_unique()
+        test = _with_spreads(scores, "").hstack(scores.select("within_15_pct", "coverage"))
+        show(test, style, title=f"Test rows: mean ± standard deviation over {count} splits\n")
+        show(_with_spreads(scores, "train_"), style, title="\nTraining rows\n")
+    else:
+        show(scores, style)
+    if plot:
+        from verglas.icing.duration.plots import plot_comparison
+
+        plot_comparison(comparison, plot)
+
+
+def _with_spreads(scores: "pl.DataFrame", prefix: str) -> "pl.DataFrame":
+    import polars as pl
+
+    def cells(name: str, decimals: int) -> pl.Series:
+        pairs = scores.select(prefix + name, f"{prefix}{name}_sd").fill_null(float("nan")).iter_rows()
+        return pl.Series(name, [f"{mean:.{decimals}f} ± {spread:.{decimals}f}" for mean, spread in pairs])
+
+    return scores.select("method", cells("r2", 3), cells("mae", 2), cells("mape", 3), cells("mse", 1))

@@ -1,0 +1,120 @@
+"""The paper's four methods: an RBF ε-SVR, with or without response surfaces and a particle swarm."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from verglas import tuning
+from verglas.errors import VerglasError
+from verglas.icing.duration.pilot import Pilot
+from verglas.icing.duration.regression import Features, Regression
+from verglas.icing.duration.scales import InputScale, TargetScale
+from verglas.icing.duration.surfaces import fit_surfaces, pairs_of, surface_values
+from verglas.progress import Progress, silent
+from verglas.tuning.machine import Floats
+
+# The features have a total variance near 1 and the target of 1, so one box suits every table.
+_SPACE = tuning.Space(log2_c=(-3, 10), log2_gamma=(-9, 2), log2_epsilon=(-4.5, -4.5))
+_RELEVANCE_POWER = 0.7  # under 1, because the pilot may be wrong about an input
+_SURFACES_WEIGHT = 0.7
+_MOST_INPUTS_PAIRED = 10
+_INTERVAL = 0.8
+
+
+@dataclass(frozen=True)
+class Method:
+    """Without ``keep_inputs`` the machine sees the surfaces alone, as in the paper."""
+
+    surfaces: bool
+    swarm: bool
+    keep_inputs: bool = True
+
+
+METHODS = {
+    "svr": Method(surfaces=False, swarm=False),
+    "pso-svr": Method(surfaces=False, swarm=True),
+    "rsm-svr": Method(surfaces=True, swarm=False),
+    "hybrid": Method(surfaces=True, swarm=True),
+}
+
+
+def method_named(name: str) -> Method:
+    """One of ``METHODS``, or a refusal."""
+    if name not in METHODS:
+        raise VerglasError(f"'{name}' is not a method. Use {', '.join(METHODS)}.")
+    return METHODS[name]
+
+
+@dataclass(frozen=True, eq=False)
+class Learnt:
+    """A regression, its setting, its cross-validated MAE, and the swarm's best R² after each iteration."""
+
+    regression: Regression
+    setting: tuning.Setting
+    held_out_mae: float
+    history: tuple[float, ...]
+
+
+def learn(
+    inputs: Floats,
+    targets: Floats,
+    folds: NDArray[np.intp],
+    method: Method,
+    *,
+    seed: int = 0,
+    progress: Progress = silent,
+) -> Learnt:
+    """Fit ``method`` to complete rows. ``folds`` tune it, and their errors give its interval."""
+    input_scale = InputScale.of(inputs)
+    scaled = input_scale.forward(inputs)
+    rows = tuning.search_rows(len(targets), folds)
+    target_scale = TargetScale.of(targets)
+    if method.swarm:
+        target_scale = TargetScale.of(targets, Pilot(scaled[rows]).target_scale(targets[rows]).power)
+    values = target_scale.forward(targets)
+
+    problem = _problem(scaled[rows], values[rows], folds[rows], method)
+    setting = problem.usual_setting()
+    history: tuple[float, ...] = ()
+    if method.swarm:
+        tuned = tuning.swarm_search(problem, _SPACE, seed=seed, progress=progress)
+        setting, history = tuned.setting, tuned.history
+    held_out = problem.held_out(setting)
+    # C weighs a sum over rows, so more rows than the search saw need less of it.
+    setting = replace(setting, c=setting.c * len(rows) / len(targets))
+
+    features = _features(scaled[rows], values[rows], method)
+    machine = tuning.fit_svr(features.of(scaled), values, setting, progress=progress)
+    regression = Regression(input_scale, features, machine, target_scale, _margins(values[rows] - held_out))
+    mae = float(np.abs(target_scale.back(held_out) - targets[rows]).mean())
+    return Learnt(regression, setting, mae, history)
+
+
+def _problem(scaled: Floats, values: Floats, folds: NDArray[np.intp], method: Method) -> "tuning.Problem":
+    """Surfaces are fitted to the targets, so each fold gets its own, which have not seen it."""
+    if not method.surfaces:
+        return tuning.Problem.regression(_features(scaled, values, method).of(scaled), values, folds)
+    learnt = (_features(scaled[folds != fold], values[folds != fold], method) for fold in np.unique(folds))
+    return tuning.Problem.regression([features.of(scaled) for features in learnt], values, folds)
+
+
+def _features(scaled: Floats, values: Floats, method: Method) -> Features:
+    count = scaled.shape[1]
+    if not method.surfaces:
+        return Features(np.full(count, count**-0.5), np.empty((0, 2), dtype=np.intp), np.empty((0, 6)))
+    relevance = Pilot(scaled).relevance(values)
+    weights = relevance**_RELEVANCE_POWER
+    weights *= method.keep_inputs / (np.linalg.norm(weights) or 1.0)
+
+    pairs = pairs_of(np.sort(np.argsort(-relevance, kind="stable")[:_MOST_INPUTS_PAIRED]))
+    coefficients = fit_surfaces(scaled, values, pairs)
+    # One scale for all surfaces, so that a pair which explains little stays nearly flat.
+    spread = np.sqrt(surface_values(scaled, pairs, coefficients).var(axis=0).sum())
+    return Features(weights, pairs, coefficients * _SURFACES_WEIGHT / max(spread, 1e-6))
+
+
+def _margins(errors: Floats) -> Floats:
+    """Weibull's positions give the stated coverage on few rows too. The interval holds the estimate."""
+    low, high = np.quantile(errors, [(1 - _INTERVAL) / 2, (1 + _INTERVAL) / 2], method="weibull")
+    return np.array([min(low, 0), max(high, 0)])

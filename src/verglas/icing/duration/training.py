@@ -1,0 +1,45 @@
+"""From examples to a duration model."""
+
+from dataclasses import asdict
+
+import numpy as np
+
+from verglas.errors import VerglasError
+from verglas.icing.duration.examples import MIN_ROWS, Examples
+from verglas.icing.duration.methods import learn, method_named
+from verglas.icing.duration.model import DurationModel
+from verglas.progress import Progress, silent
+
+# An input that was missing this often may be missing later: the interval has then seen what that costs.
+_OFTEN_MISSING = 0.05
+
+
+def fit(
+    examples: Examples, method: str = "hybrid", *, seed: int = 0, progress: Progress = silent
+) -> DurationModel:
+    """Fit ``svr``, ``pso-svr``, ``rsm-svr`` or ``hybrid``."""
+    minutes, missing = examples.minutes, np.isnan(examples.values)
+    if len(minutes) < MIN_ROWS:
+        raise VerglasError(f"{examples.source}: too few rows: {len(minutes)}, and {MIN_ROWS} are needed.")
+    medians = examples.medians
+    values = np.where(missing, medians, examples.values)
+    lowest, highest = values.min(axis=0), values.max(axis=0)
+    is_optional = (missing.mean(axis=0) >= _OFTEN_MISSING) | (lowest == highest)
+
+    folds = examples.folds()
+    learnt = learn(values, minutes, folds, method_named(method), seed=seed, progress=progress)
+    others_median = np.array([np.median(minutes[folds != fold]) for fold in range(folds.max() + 1)])
+    return DurationModel(
+        examples.inputs,
+        lowest,
+        highest,
+        np.where(is_optional, medians, np.nan),
+        learnt.regression,
+        settings={"method": method, "seed": seed, **asdict(learnt.setting)},
+        training={"target": examples.target, "rows": len(minutes), "split_by": examples.split_by},
+        scores={
+            "cv_mae": learnt.held_out_mae,
+            "median_cv_mae": float(np.abs(minutes - others_median[folds]).mean()),
+            "history": list(learnt.history),
+        },
+    )
