@@ -96,7 +96,8 @@ def test_every_surface_sensor_is_kept(log, header):
 
 
 def test_iowa_export_is_fahrenheit_and_the_worst_sensor_gives_the_state(log):
-    text = "station,obtime,tmpf,sknt,tfs0,tfs0_text,tfs1,tfs1_text\nA,2024-01-13 17:00,23,3600,32,Dry,14,Ice Warning\n"
+    text = "station,obtime,tmpf,sknt,tfs0,tfs0_text,tfs1,tfs1_text\n"
+    text += "A,2024-01-13 17:00,23,3600,32,Dry,14,Ice Warning\n"
     assert log(text).frame.drop("time").rows() == [("A", 0, -10, -5, 1852, "Ice Warning", "ice")]
 
 
@@ -188,6 +189,25 @@ def test_repeats_count_once_on_the_safe_side_in_any_order(log, seed):
         ("B", 5, 0, None, "dry", "dry"),
         ("B", -1, -2, "snow", "ice", "ice"),
     ]
+
+
+def test_stations_or_hours_are_not_merged_for_want_of_their_column(log, refusal):
+    rows = [(f"2024-01-{13 + at // 2}", "AB"[at % 2], at) for at in range(10)]
+    text = "time,Where,surface_temp_c\n" + "".join(f"{day} 17:00,{name},{at}\n" for day, name, at in rows)
+    assert "Where tells them apart, add --map station=COLUMN" in refusal(log, text)
+    assert log(text, columns={"station": "Where"}).frame.height == 10
+    text = "date,When,station,surface_temp_c\n" + "".join(f"{day},{at}:00,A,{at}\n" for day, _, at in rows)
+    assert "--map time=DATE+CLOCK" in refusal(log, text)
+
+
+def test_a_few_rows_without_a_station_are_left_out_and_many_are_refused(log, refusal):
+    assert log(hourly("station,surface_temp_c", "A,1", ",2", "A,3")).frame.height == 2
+    assert "row 3" in refusal(log, hourly("station,surface_temp_c", "A,1", *[",2"] * 5))
+
+
+def test_conflicting_amounts_of_rain_keep_the_larger(log):
+    text = "time,surface_temp_c,precip_mm\n2024-01-13 17:00,1,0\n2024-01-13 17:00,1,2\n"
+    assert measures(log(text))["precipitation_mm_h"] == [2]
 
 
 def test_files_in_other_units_and_formats_combine(save):

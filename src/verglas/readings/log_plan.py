@@ -57,6 +57,7 @@ class LogPlan:
     """Those of ``station``, ``latitude``, ``longitude`` and ``point`` that are there."""
     found: list[Found]
     export: Export
+    left_out: list[str]
 
 
 def is_log_name(name: str) -> bool:
@@ -116,13 +117,12 @@ class LogPlanner:
         if export.title:
             self._notes.add(f"Read as {export.title}.")
         used = {*time.places, *places.values(), *(column.at for column in found)}
-        self._notes.name(
-            "Columns left out", *(n for at, n in enumerate(sheet.header) if n and at not in used)
-        )
+        left_out = [name for at, name in enumerate(sheet.header) if name and at not in used]
+        self._notes.name("Columns left out", *left_out)
         spelt = {"time": " + ".join(sheet.header[at] for at in time.places)}
         spelt |= {name: sheet.header[at] for name, at in places.items() if name != "point"}
         self._notes.name("Columns read", *(f"{own} as {name}" for name, own in spelt.items() if own != name))
-        return LogPlan(time, places, found, export)
+        return LogPlan(time, places, found, export, left_out)
 
     def _check_enough(self, sheet: Sheet, found: list[Found]) -> None:
         for column in found:

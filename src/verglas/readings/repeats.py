@@ -8,13 +8,14 @@ import polars.selectors as cs
 from verglas.readings.log_words import PRECIPITATION_TYPES, danger
 from verglas.readings.measures import MEASURES, PRECIPITATION_TYPE, STATE
 from verglas.readings.notes import Notes
+from verglas.readings.precipitation import AMOUNT
 from verglas.readings.texts import as_enum
 
 _SAFE_MAXIMA = {measure.name for measure in MEASURES if measure.safe_side == "max"}
 
 
-def sorted_once(frame: pl.DataFrame, zone: str, notes: Notes) -> pl.DataFrame:
-    """Sort by station and time, and merge the rows that share both.
+def sorted_once(frame: pl.DataFrame, zone: str, notes: Notes) -> tuple[pl.DataFrame, int]:
+    """Sort by station and time, and merge the rows that share both. Also count the merges that differed.
 
     Each column keeps its value that makes ice likeliest, so the order of the rows does not count.
     """
@@ -23,7 +24,7 @@ def sorted_once(frame: pl.DataFrame, zone: str, notes: Notes) -> pl.DataFrame:
     keys = keys.gather(order)
     is_repeat = (keys == keys.shift()).fill_null(False)
     if not is_repeat.any():
-        return frame[order]
+        return frame[order], 0
 
     is_involved = is_repeat | is_repeat.shift(-1, fill_value=False)
     slot = ((~is_repeat).cum_sum() - 1).filter(is_involved)
@@ -43,7 +44,7 @@ def sorted_once(frame: pl.DataFrame, zone: str, notes: Notes) -> pl.DataFrame:
         safest = merged[column.name].cast(column.dtype)
         if not safest.equals(column.gather(merged["slot"])):
             column.scatter(merged["slot"], safest)
-    return pl.DataFrame(columns)
+    return pl.DataFrame(columns), conflicts.height
 
 
 def _sort_keys(frame: pl.DataFrame) -> pl.Series:
@@ -63,4 +64,4 @@ def _safest(name: str) -> pl.Expr:
         return column.sort_by("danger", name).last()
     if name == PRECIPITATION_TYPE.name:
         return column.cast(pl.Enum(PRECIPITATION_TYPES)).max().cast(pl.String)
-    return column.max() if name in _SAFE_MAXIMA else column.min()
+    return column.max() if name.removesuffix(AMOUNT) in _SAFE_MAXIMA else column.min()

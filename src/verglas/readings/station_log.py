@@ -1,6 +1,7 @@
 """Station logs and weather forecasts, in Verglas's names and units."""
 
 from collections.abc import Iterator
+from datetime import time
 
 import polars as pl
 import polars.selectors as cs
@@ -12,9 +13,10 @@ from verglas.readings.log_names import inside_name
 from verglas.readings.log_plan import LogPlan, LogPlanner, is_log_name
 from verglas.readings.log_values import converted, numbers_of, settled_units, without_markers
 from verglas.readings.log_words import danger, words_of
-from verglas.readings.measures import MEASURES, PRECIPITATION, RAIN, SNOWFALL, STATE
-from verglas.readings.notes import Notes
+from verglas.readings.measures import MEASURES, STATE
+from verglas.readings.notes import Notes, listed
 from verglas.readings.options import ReadOptions
+from verglas.readings.precipitation import AMOUNT, with_precipitation
 from verglas.readings.repeats import sorted_once
 from verglas.readings.selection import Selection
 from verglas.readings.sheet import ROW, Sheet
@@ -29,8 +31,8 @@ from verglas.readings.units import Unit
 
 _DEFAULTS = ReadOptions()
 _AXES = {"latitude": 90, "longitude": 180}
-_UNIT, _AMOUNT = " unit", " amount"
-_FALLS = (PRECIPITATION.name, RAIN.name, SNOWFALL.name)
+_UNIT = " unit"
+_FEW_ROWS, _FEW_SHARE = 3, 0.3
 
 
 def read_station_log(sources: Sources, options: ReadOptions = _DEFAULTS) -> Table:
@@ -54,7 +56,7 @@ class _LogReading:
     def __init__(self, options: ReadOptions, is_forecast: bool) -> None:
         self._options, self._is_forecast = options, is_forecast
         self._notes = Notes()
-        self._codes = _checked_codes(options)
+        _check_codes(options)
         self._clock = TimeReader(options.timezone, options.date_order, self._notes, options.missing)
         planner = LogPlanner(options, self._notes, needs_surface=not is_forecast)
         self._selection = Selection(options, self._notes, is_log_name, planner.plan, is_choosy=True)
@@ -69,17 +71,20 @@ class _LogReading:
         first = self._selection.sheets[0][0]
         if not parts:
             raise VerglasError(f"{first}: no readings: there is a header, but no rows.")
-        frame = stacked([self._measured(plan, stacked(parts.pop(plan))) for plan in list(parts)])
-        frame = self._located(frame)
-        if not frame.height:
-            raise VerglasError(f"{first}: no readings: no row has both a time and a station.")
-        frame = _with_precipitation(sorted_once(frame, self._clock.zone or "UTC", self._notes))
+        plans = list(parts)
+        frame = self._located(stacked([self._measured(plan, stacked(parts.pop(plan))) for plan in plans]))
+        zone = self._clock.zone or "UTC"
+        frame, conflicts = sorted_once(frame, zone, self._notes)
+        if conflicts > max(_FEW_ROWS, frame.height * _FEW_SHARE):
+            _check_conflicts(first, plans, frame["time"].dt.convert_time_zone(zone))
+        frame = with_precipitation(frame)
         if STATE.name in frame.columns:
             frame = frame.with_columns(state=states(frame[STATE.name]))
-        frame = frame.select(sorted(frame.columns, key=_column_order)).with_columns(cs.enum().cast(pl.String))
-        if self._is_forecast and (frame["station"] == "").all():
+        frame = frame.select(sorted(frame.columns, key=_column_order))
+        if self._is_forecast and frame["station"].n_unique() == 1 and frame["station"][0] == "":
             frame = frame.drop("station")
-        return Table(frame, [self._summary(frame), *self._notes.take()], self._clock.zone or "UTC")
+        notes = [self._summary(frame), *self._notes.take()]
+        return Table(frame.with_columns(cs.enum().cast(pl.String)), notes, zone)
 
     def _summary(self, frame: pl.DataFrame) -> str:
         files = len({name for name, _ in self._selection.sheets})
@@ -157,7 +162,7 @@ class _LogReading:
         for found in numeric:
             if unit := units.get(found.name):
                 values = _in_inside_unit(frame, found.name, unit, dict(found.measure.units))
-                columns.append(values.alias(found.name + _AMOUNT if unit.is_amount else found.name))
+                columns.append(values.alias(found.name + AMOUNT if unit.is_amount else found.name))
                 label = (
                     ""
                     if (unit.scale, unit.zero, unit.is_amount) == (1, 0, False)
@@ -165,9 +170,8 @@ class _LogReading:
                 )
                 if found.column != found.name:
                     self._notes.name("Columns read", f"{found.column} as {found.name}{label}")
-        return pl.DataFrame([*columns, *self._words(plan, frame), *_coordinates(frame)]).with_columns(
-            pl.lit(plan.time.offset, pl.Int32).alias(OFFSET)
-        )
+        columns.append(pl.repeat(plan.time.offset, frame.height, dtype=pl.Int32, eager=True).alias(OFFSET))
+        return pl.DataFrame([*columns, *self._words(plan, frame), *_coordinates(frame)])
 
     def _words(self, plan: LogPlan, frame: pl.DataFrame) -> list[pl.Series]:
         columns: dict[str, pl.Series] = {}
@@ -175,7 +179,7 @@ class _LogReading:
             if found.measure.units:
                 continue
             name = found.measure.name
-            codes = {**plan.export.codes.get(name, {}), **self._codes.get(name, {})}
+            codes = {**plan.export.codes.get(name, {}), **self._options.codes.get(name, {})}
             words = words_of(found, frame[found.name], codes, self._options.missing, self._notes)
             if words is None:
                 continue
@@ -196,8 +200,13 @@ class _LogReading:
             frame = self._named(frame)
         if frame["time"].has_nulls() or frame["station"].has_nulls():
             is_lost = frame["time"].is_null() | frame["station"].is_null()
-            what = "Rows left out for want of a time or a station"
-            self._notes.count(what, int(is_lost.sum()), origins(is_lost.arg_max() or 0))
+            lost, place = int(is_lost.sum()), origins(is_lost.arg_max() or 0)
+            if lost == frame.height or lost > max(_FEW_ROWS, frame.height * _FEW_SHARE):
+                raise VerglasError(
+                    f"{place}: no readings can be placed in this and {lost - 1:,} more of {frame.height:,} rows, "
+                    "which lack a time or a station. Fill them in, or check --map time and --map station."
+                )
+            self._notes.count("Rows left out for want of a time or a station", lost, place)
             frame = frame.filter(~is_lost)
         return frame.drop(SHEET, ROW, OFFSET)
 
@@ -214,13 +223,24 @@ class _LogReading:
         )
 
 
-def _checked_codes(options: ReadOptions) -> dict[str, dict[str, str]]:
+def _check_conflicts(source: str, plans: list[LogPlan], times: pl.Series) -> None:
+    """Many conflicts mean that the column which tells the rows apart was not found."""
+    is_dates = (times.dt.time() == time.min).all()
+    for plan in plans:
+        if plan.left_out and (is_dates or "station" not in plan.places):
+            mend = "--map time=DATE+CLOCK" if is_dates else "--map station=COLUMN"
+            raise VerglasError(
+                f"{source}: many rows have the same time and different readings. If one of the columns "
+                f"{listed(plan.left_out)} tells them apart, add {mend}."
+            )
+
+
+def _check_codes(options: ReadOptions) -> None:
     for name in options.codes:
         if name not in (STATE.name, measures.PRECIPITATION_TYPE.name):
             raise VerglasError(
                 f"codes.{name} in the mapping file: use codes.surface_state or codes.precipitation_type."
             )
-    return {name: dict(table) for name, table in options.codes.items()}
 
 
 def _in_inside_unit(frame: pl.DataFrame, name: str, unit: Unit, spellings: dict[str, Unit]) -> pl.Series:
@@ -237,27 +257,6 @@ def _coordinates(frame: pl.DataFrame) -> list[pl.Series]:
     source = coordinates(frame["point"].cast(pl.String)) if "point" in frame.columns else frame
     axes = [without_markers(source[name], None) for name in _AXES if name in source.columns]
     return [axis.set((axis.abs() > _AXES[axis.name]).fill_null(False), None) for axis in axes]
-
-
-def _with_precipitation(frame: pl.DataFrame) -> pl.DataFrame:
-    """Rates from amounts, and the total from rain and snow."""
-    hours = (pl.col("time").diff().over("station").dt.total_seconds() / 3600).fill_null(1).clip(1 / 60, None)
-    for name in _FALLS:
-        if name + _AMOUNT in frame.columns:
-            rate = (pl.col(name + _AMOUNT) / hours).round(6)
-            stated = [name] if name in frame.columns else []
-            frame = frame.with_columns(pl.coalesce(*stated, rate).alias(name)).drop(name + _AMOUNT)
-    parts = [pl.col(name) for name in _FALLS[1:] if name in frame.columns]
-    if not parts:
-        return frame
-    # With a part missing, the other shows that something falls, but cannot show that nothing does.
-    total = pl.sum_horizontal(parts)
-    is_whole = pl.all_horizontal(part.is_not_null() for part in parts) & (RAIN.name in frame.columns)
-    stated = [PRECIPITATION.name] if PRECIPITATION.name in frame.columns else []
-    summed = pl.when(is_whole | (total > 0)).then(total.round(6))
-    return frame.with_columns(pl.coalesce(*stated, summed).alias(PRECIPITATION.name)).drop(
-        RAIN.name, strict=False
-    )
 
 
 def _column_order(name: str) -> tuple[int, int, str]:

@@ -11,7 +11,8 @@ from verglas.readings.texts import spread
 
 STATION_IDS = (
     *("station", "station_id", "station_uid", "station_code", "station_no", "station_number", "stid"),
-    *("site", "site_id", "site_code", "rwis_id", "asema", "stn", "stn_id"),
+    *("site", "site_id", "site_code", "rwis_id", "stn", "stn_id", "station_nr", "station_key", "site_no"),
+    *("asema", "stasjon", "stotis", "messstelle", "estacao", "estacion"),
 )
 STATION_NAMES = ("station_name", "site_name")
 LATITUDES = ("latitude", "lat_wgs84", "latitude_wgs84", "lat", "lat_deg", "latitude_deg", "lat_dd")

@@ -85,14 +85,13 @@ class TimeColumns:
     places: tuple[int, ...]
     offset: int | None
     """The minutes east of UTC that the header states."""
-    starts_with_year: bool
 
     def cells(self, raw: pl.DataFrame) -> pl.Series:
         """The times as one column."""
         if len(self.places) == 1:
             return raw[str(self.places[0])]
         parts = [as_text(raw[str(at)]).str.strip_chars() for at in self.places]
-        if self.starts_with_year:
+        if len(parts) > 2 and 2 * parts[0].str.contains(_HAS_DATE.pattern).sum() <= parts[0].count():
             year, month, day, *clock = (part.str.replace(r"[.,]0+$", "") for part in parts)
             year = ("20" + year).zip_with((year.str.len_chars() == 2).fill_null(False), year)
             date = year + "-" + month.str.zfill(2) + "-" + day.str.zfill(2)
@@ -169,10 +168,7 @@ def find_time(
             places += [at for at in find(_CLOCKS, places) if _share(sheet, at, _HAS_DATE) in (0, None)]
     if is_main and len(places) == 2 and keys[places[1]] in _PARTS[3][:-2]:
         places += find(_PARTS[4])
-    if not places:
-        return None
-    starts_with_year = len(places) > 2 and _share(sheet, places[0], _HAS_DATE) != 1
-    return TimeColumns(tuple(places), _offset(sheet, places), starts_with_year)
+    return TimeColumns(tuple(places), _offset(sheet, places)) if places else None
 
 
 def _samples(sheet: Sheet, at: int) -> list[str]:
