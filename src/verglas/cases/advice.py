@@ -29,9 +29,9 @@ class Estimate:
 class Advice:
     """The answer to one query.
 
-    ``shares`` has a row for each of ``cases`` and a column for each feature of the query. A row adds up to the
-    case's similarity, and is null where the case lacks the feature. ``compared`` is the part of the query's
-    weight that each case could be compared on.
+    ``shares`` has a row for each of ``cases`` and a column for each feature of the query. A row adds up to
+    the case's similarity, and is null where the case lacks the feature. ``compared`` is the part of the
+    query's weight that each case could be compared on.
     """
 
     cases: pl.DataFrame

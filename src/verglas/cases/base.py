@@ -206,7 +206,7 @@ class CaseBase:
         mapping: CaseMapping = _NO_MAPPING,
         progress: Progress = silent,
     ) -> Table:
-        """``estimate``, ``low``, ``high`` and the best ``similarity`` for each row, after its id if it has one."""
+        """``estimate``, ``low``, ``high`` and the best ``similarity`` for each row, after any id."""
         table, notes = self.read(accidents, mapping)
         return Table(self._retriever.estimates(table, notes, progress), notes)
 
@@ -238,13 +238,10 @@ class CaseBase:
     def _retain(self, new: pl.DataFrame, by_hand: bool, notes: list[str]) -> Retained:
         with self._writing:
             old = self.contents
-            if (
-                (name := old.layout.outcome) in new.columns
-                and old.model.estimator
-                and old.model.estimator.logarithmic
-            ):
-                if by_hand and (new[str(name)] < 0).any():
-                    raise VerglasError(f"{name} is below 0, which it never is in the other cases.")
+            outcome, estimator = str(old.layout.outcome), old.model.estimator
+            never_negative = estimator and estimator.logarithmic
+            if by_hand and never_negative and outcome in new.columns and (new[outcome] < 0).any():
+                raise VerglasError(f"{outcome} is below 0, which it is not in the other cases.")
             cases, changed, changes = combined(old.cases, new, old.layout, by_hand, notes)
             extra = {name: Role.TEXT if name == CLOCK_KNOWN else Role.RESPONSE for name in cases.columns}
             layout = replace(old.layout, roles=extra | old.layout.roles)

@@ -49,6 +49,7 @@ def _check_replaceable(output: Path, force: bool) -> None:
         )
     if (retained := card["training"].get("retained")) and not force:
         raise VerglasError(
-            f"{output}: holds {retained:,} cases that were added or corrected since it was built, and they would be "
-            f"lost. Fit it again with 'cases build {output} -o {output}', give another name, or add --force."
+            f"{output}: holds {retained:,} cases that were added or corrected since it was built, and "
+            f"they would be lost. Fit it again with 'cases build {output} -o {output}', give another "
+            "name, or add --force."
         )

@@ -30,7 +30,8 @@ def counted_once(cases: pl.DataFrame, layout: Layout, notes: list[str]) -> pl.Da
     ids = with_ids(cases["id"]) if "id" in columns else cases[_ROW].cast(pl.Int64)
     if "id" in columns and (changed := ids.filter(ids.cast(pl.String) != cases["id"].cast(pl.String))).len():
         notes.append(
-            f"Different cases that share an id, kept under a new one: {len(changed):,} ({listed(changed.head(4), 3)})."
+            f"Different cases that share an id, kept under a new one: {len(changed):,} "
+            f"({listed(changed.head(4), 3)})."
         )
     return cases.with_columns(ids.alias("id")).select("id", *(name for name in columns if name != "id"))
 
@@ -52,8 +53,8 @@ def without_repeats(
         )
     if cases.height < before:
         notes.append(
-            f"Duplicates, counted once: {before - cases.height:,} rows have the {' + '.join(keys)} of a later row, "
-            "which is the one kept."
+            f"Duplicates, counted once: {before - cases.height:,} rows have the {' + '.join(keys)} of a "
+            "later row, which is the one kept."
         )
     return cases
 

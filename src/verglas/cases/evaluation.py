@@ -70,8 +70,9 @@ def _scores(answers: Floats, truth: Floats) -> dict[str, float]:
 def paper_experiment(base: CaseBase, seed: int = 0) -> pl.DataFrame:
     """Forty random queries, each answered from the plain base and from the sub-bases.
 
-    Each column of a query comes from another random case, so most are unlike any real one. The plain base gives
-    as many cases as the sub-bases do. As so many match nearly anything, the ten closest are rated as well.
+    Each column of a query comes from another random case, so most are unlike any real one. The plain base
+    gives as many cases as the sub-bases do. As so many match nearly anything, the ten closest are rated as
+    well.
     """
     features, index = base.contents.model.features, base.contents.index
     labels = base.sub_bases.label(index.values)

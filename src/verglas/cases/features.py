@@ -34,7 +34,8 @@ class Feature:
     """One thing that cases are compared by.
 
     ``places`` puts each category, or each route of a post, on a line. ``within`` names the columns that
-    make up a post's route. A post also has an ``any route`` twin, which stands in when a query names no route.
+    make up a post's route. A post also has an ``any route`` twin, which stands in when a query names no
+    route.
     """
 
     name: str
@@ -67,9 +68,10 @@ class Feature:
         return values % self.period if self.period else values
 
     def encoder(self, zone: str | None) -> Callable[[Query], float]:
-        """`encode` for one query, a hundred times quicker. It raises `TypeError` at a value that is not typed."""
+        """`encode` for one query, without Polars. It raises `TypeError` at a value that is not typed."""
         column, kind, period, within = self.column, self.kind, self.period, self.within
-        place_of = {**self.places, None: nan}.get
+        places: dict[Any, float] = {None: nan}
+        place_of = (places | self.places).get
 
         def number(query: Query) -> float:
             value = query.get(column)

@@ -64,7 +64,7 @@ def _test(pairs: pl.DataFrame, role: Role) -> tuple[str, bool] | None:
         if correlation > _RANK_CORRELATION:
             return f"their rank correlation is {correlation:.2f}", False
     elif role in SEARCHED and 3 <= pairs["value"].n_unique() <= pairs.height / 5:
-        ranks = outcome.rank()
+        pairs, ranks = pairs.with_columns(rank=outcome.rank()), pl.col("rank")
         explained = measure(ranks.mean().over(value).var() / ranks.var())
         if explained > _EXPLAINED_RANKS:
             return f"its categories explain {explained:.0%} of the outcome's order", False

@@ -43,7 +43,7 @@ def plot_busiest_route(sections: pl.DataFrame, path: str | Path) -> None:
                     f"km {km}", (km + 0.5, accidents), (0, 3), textcoords="offset points", ha="center"
                 )
                 labelled.append(km)
-        share = road.filter("prone")["accidents"].sum() / road["accidents"].sum()
+        share = np.average(road["prone"], weights=road["accidents"])
         along.set_title(f"{name}: {road['prone'].sum()} accident-prone km hold {share:.0%} of the accidents")
         along.set(xlabel="Post, km", ylabel="Accidents per km")
         along.margins(x=0.02, y=0.22)

@@ -28,8 +28,8 @@ class Curve:
 def frequency_curve(posts: Integers, counts: Integers) -> Curve:
     """The cumulative frequency curve of one route, from the accident count of each whole post that has any.
 
-    The threshold lies just past the curve's knee, which is kept between the usual 80 and 95 %. Every curve has
-    a knee, so the threshold is also at least a count that an even road reaches on 1 % of its kilometres.
+    The threshold lies just past the curve's knee, which is kept between the usual 80 and 95 %. Every curve
+    has a knee, so the threshold is also at least a count that an even road reaches on 1 % of its kilometres.
     """
     # A mistyped post must not add a thousand empty kilometres.
     first, last = np.quantile(posts, [0.005, 0.995], weights=counts, method="inverted_cdf")

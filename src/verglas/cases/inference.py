@@ -13,6 +13,7 @@ from verglas.cases.mapping import CaseMapping
 from verglas.cases.roles import CLOCK_KNOWN, FIXED_NAMES, MILES, NAMES, SEARCHED, Role, role_of
 from verglas.cases.spellings import name_key
 from verglas.errors import VerglasError
+from verglas.readings.notes import listed
 from verglas.readings.numbers import unreadable
 from verglas.readings.zones import zone_named
 
@@ -40,8 +41,11 @@ def from_export(table: pl.DataFrame, mapping: CaseMapping, notes: list[str]) -> 
         mapping = replace(mapping, post_unit="mi")
         notes.append(f"{sources['km'][0]}: read as miles and turned into km. Set post_unit if it is not.")
     fixed = {name: _ROLE_OF_NAME[name] for name in sources if name in _ROLE_OF_NAME}
-    layout = Layout(fixed, sources, mapping)
     named = naming.renamed(table, sources)
+    if ticked := [] if mapping.others else [column.name for column in named if _is_tick_box(column)]:
+        mapping = replace(mapping, defaults={**dict.fromkeys(ticked, "0"), **mapping.defaults})
+        notes.append(f"Columns that hold only 1 or nothing, where nothing is read as 0: {listed(ticked)}.")
+    layout = Layout(fixed, sources, mapping)
     return _finished(
         named,
         layout,
@@ -54,7 +58,7 @@ def from_export(table: pl.DataFrame, mapping: CaseMapping, notes: list[str]) -> 
 def from_frame(
     frame: pl.DataFrame, mapping: CaseMapping, weighed: Collection[str], notes: list[str]
 ) -> tuple[pl.DataFrame, Layout]:
-    """A frame's names and types are taken as meant. The columns in ``weighed`` are compared, whatever they seem."""
+    """A frame's names and types are taken as meant. The columns in ``weighed`` are always compared."""
     sources = naming.mapped_sources(frame, mapping)
     frame = naming.renamed(frame, sources)
     fixed = {
@@ -82,6 +86,10 @@ def from_frame(
         {column.name: layout.cells(column) for column in frame if column.name not in fixed},
         weighed,
     )
+
+
+def _is_tick_box(column: pl.Series) -> bool:
+    return column.null_count() > max(column.count(), 20) and (column == "1").sum() > 0.98 * column.count()
 
 
 def _holds_times(column: pl.Series, mapped: bool = False) -> bool:
@@ -126,7 +134,7 @@ def _finished(
     _check_fixed(roles)
     outcome, ended = _outcome(table, layout, roles, guessed)
     roles |= dict.fromkeys(filter(None, (ended, outcome)), Role.OUTCOME)
-    kept = {name: role for name, role in roles.items() if role is not Role.IGNORE}
+    kept: dict[str, Role] = {name: role for name, role in roles.items() if role is not Role.IGNORE}
     zone = zone_named(mapping.timezone).name if mapping.timezone else None
     same_case = tuple(_name_in(table, layout, name, "same_case") for name in mapping.same_case)
     if ignored := [name for name in same_case if name not in kept]:
@@ -135,6 +143,8 @@ def _finished(
     cases, date_order = layout.typed(table.select(name for name in kept if name in table.columns), notes)
     times = [cases[name].dtype for name in layout.having(Role.TIME)]
     zone = zone or next((dtype.time_zone for dtype in times if isinstance(dtype, pl.Datetime)), None)
+    if zone == "UTC" and not mapping.timezone:
+        notes.append("The times are in UTC. For local hours of the day, build with --timezone.")
     kept |= {CLOCK_KNOWN: Role.TEXT} if CLOCK_KNOWN in cases.columns else {}
     if outcome:
         for found in giveaways(cases, kept, outcome):
@@ -166,7 +176,8 @@ def _check_fixed(roles: dict[str, Role]) -> None:
     for name, role in roles.items():
         if role in (Role.ID, Role.POST) and name != FIXED_NAMES[role]:
             raise VerglasError(
-                f"'{name}' cannot be the {role}, as '{FIXED_NAMES[role]}' is. Use --map {FIXED_NAMES[role]}={name}."
+                f"'{name}' cannot be the {role}, as '{FIXED_NAMES[role]}' is. Use --map "
+                f"{FIXED_NAMES[role]}={name}."
             )
     if roles.get("id", Role.ID) not in (Role.ID, Role.IGNORE):
         raise VerglasError(
@@ -182,22 +193,24 @@ def _outcome(
         named = (name for name, role in roles.items() if role is Role.OUTCOME)
         return next((name for name in named if guessed[name].dtype.is_numeric()), None), None
     name = _name_in(table, layout, layout.mapping.outcome, "the outcome")
-    if name not in guessed:
+    if name in _ROLE_OF_NAME or name not in guessed:
         raise VerglasError(
-            f"'{name}' is the cases' {roles[name]}, so it cannot be the outcome. Name another column."
+            f"'{name}' says which case it is, where or when, so it cannot be the outcome. Name another "
+            "column."
         )
     column = guessed[name]
     if column.dtype in (pl.Datetime, pl.Date, pl.Time) or _holds_times(column):
         if roles.get("time") is not Role.TIME or DURATION in roles:
             raise VerglasError(
-                f"the outcome '{name}' holds times. To turn them into minutes, the table needs a time column and "
-                f"none called {DURATION}."
+                f"the outcome '{name}' holds times. To turn them into minutes, the table needs a time "
+                f"column and none called {DURATION}."
             )
         return DURATION, name
     if column.count() and not numbers(column, layout.mapping).count():
         raise VerglasError(
-            f"the outcome '{name}' holds no numbers, so it cannot be estimated. Name a column such as the minutes "
-            "to clear. To see the most common values of this one, give it the role response in a mapping file."
+            f"the outcome '{name}' holds no numbers, so it cannot be estimated. Name a column such as the "
+            "minutes to clear. To see the most common values of this one, give it the role response in a "
+            "mapping file."
         )
     return name, None
 

@@ -250,7 +250,7 @@ def _merge(best: Integers, keys: Integers, count: int, merged: Integers, places:
     for i in range(count):
         key, place = keys[i], 0
         for old in range(len(places)):
-            ahead = np.int64(key < best[old])
+            ahead = int(key < best[old])
             places[old] += ahead
             place += 1 - ahead
         for other in range(padded):

@@ -8,9 +8,9 @@ from typing import Any, Self
 import polars as pl
 
 from verglas.cases import naming
-from verglas.cases.local_times import local_times, minutes_until
+from verglas.cases.local_times import LocalTimes, local_times, minutes_until
 from verglas.cases.mapping import CaseMapping
-from verglas.cases.roles import CLOCK_KNOWN, FIXED_NAMES, NUMERIC, Role, sounds_like_response
+from verglas.cases.roles import CLOCK_KNOWN, FIXED_NAMES, MILES, NUMERIC, Role, sounds_like_response
 from verglas.cases.spellings import as_first_spelt, name_key, posts
 from verglas.errors import VerglasError
 from verglas.readings import read_table
@@ -54,7 +54,7 @@ class Layout:
 
         Without a list for ``notes``, a strange column or an unreadable value is refused.
         """
-        table = naming.merged(table, self.mapping.merge)
+        own_names, table = table.columns, naming.merged(table, self.mapping.merge)
         sources: naming.Sources = {}
         for name, own in self.sources.items():
             found = [column for part in own for column in naming.columns_named(part, table)]
@@ -82,10 +82,17 @@ class Layout:
         if not sources:
             raise VerglasError(f"None of the base's columns is there. They are {listed(self.roles, 40)}.")
         named = naming.renamed(table, sources).select(list(sources))
-        # A column called km holds kilometres, whatever unit the export's own posts have.
-        in_km = sources.get("km") == ["km"] and self.sources.get("km", ["km"]) != ["km"]
-        layout = replace(self, mapping=replace(self.mapping, post_unit=None)) if in_km else self
+        layout = replace(self, mapping=replace(self.mapping, post_unit=self._post_unit(sources, own_names)))
         return layout.typed(named, notes)[0]
+
+    def _post_unit(self, sources: naming.Sources, own_names: list[str]) -> str | None:
+        """The export's own column has the export's unit. Any other has the unit that its name says."""
+        source = name_key(sources.get("km", [""])[0])
+        if "km" in self.mapping.merge:
+            is_own = source == "km" and "km" not in map(name_key, own_names)
+        else:
+            is_own = source == name_key(self.sources.get("km", ["km"])[0])
+        return self.mapping.post_unit if is_own else "mi" if source in MILES else None
 
     def conform_one(self, case: Mapping[str, Any]) -> pl.DataFrame:
         """One case or query, whose values may be text as a person types it."""
@@ -94,7 +101,13 @@ class Layout:
                 f"Give at least one value, as name=value. The names are {listed(self.roles, 40)}."
             )
         texts = {name: [None if value is None else str(value)] for name, value in case.items()}
-        return self.conform(pl.DataFrame(texts, schema=dict.fromkeys(texts, pl.String)), None)
+        try:
+            return self.conform(pl.DataFrame(texts, schema=dict.fromkeys(texts, pl.String)), None)
+        except VerglasError as error:
+            cause, advises_option, _ = str(error).partition("Add --date-order")
+            if advises_option:
+                raise VerglasError(f"{cause}Write the date as 2024-01-31.") from error
+            raise
 
     def typed(self, table: pl.DataFrame, notes: list[str] | None) -> tuple[pl.DataFrame, str | None]:
         """Type each column by its role. Also return the date order that the times were found to have."""
@@ -103,7 +116,7 @@ class Layout:
             role = self.roles.get(column.name, Role.RESPONSE)
             cells = self.cells(column)
             if role is Role.TIME:
-                read = local_times(cells, self.zone, date_order)
+                read = self._times(cells, date_order)
                 values, date_order = read.times, read.date_order or date_order
                 if read.clock_known is not None and CLOCK_KNOWN not in table.columns:
                     columns.append(read.clock_known.alias(CLOCK_KNOWN))
@@ -118,8 +131,14 @@ class Layout:
 
     def durations(self, table: pl.DataFrame, date_order: str | None = None) -> pl.Series:
         """The minutes from each case's time to the time in its ``ended`` column."""
-        ends = local_times(table[str(self.ended)], self.zone, date_order or self.mapping.date_order).times
+        ends = self._times(table[str(self.ended)], date_order or self.mapping.date_order).times
         return minutes_until(ends, table["time"]).alias(DURATION)
+
+    def _times(self, cells: pl.Series, date_order: str | None) -> LocalTimes:
+        """Times by the base's clock. A later file may state another zone for its own."""
+        written_in = zone_named(self.mapping.timezone).name if self.mapping.timezone else self.zone
+        read = local_times(cells, written_in, date_order)
+        return replace(read, times=local_times(read.times, self.zone, None).times)
 
     def cells(self, column: pl.Series) -> pl.Series:
         """A column with its codes put into words, and null for whatever means missing."""
@@ -147,20 +166,20 @@ class Layout:
 
     def stored(self) -> dict[str, Any]:
         """As plain values."""
-        return asdict(self)
+        given = {name: value for name, value in asdict(self.mapping).items() if value}
+        return asdict(self) | {"mapping": given}
 
     @classmethod
     def restored(cls, stored: dict[str, Any]) -> Self:
         """The reverse of `stored`."""
         roles = {name: Role(role) for name, role in stored["roles"].items()}
-        return cls(**stored | {"roles": roles, "mapping": CaseMapping(**stored["mapping"])})
+        return replace(cls(**stored), roles=roles, mapping=CaseMapping(**stored["mapping"]))
 
     def reading_with(self, mapping: CaseMapping) -> Self:
         """The layout for a later file that is written in another way than the first."""
         given = {name: value for name, value in vars(mapping).items() if value and name != "columns"}
         sources = self.sources | {name: [column] for name, column in mapping.columns.items()}
-        zone = self.zone or (zone_named(mapping.timezone).name if mapping.timezone else None)
-        return replace(self, sources=sources, mapping=replace(self.mapping, **given), zone=zone)
+        return replace(self, sources=sources, mapping=replace(self.mapping, **given))
 
 
 def numbers(cells: pl.Series, mapping: CaseMapping) -> pl.Series:
@@ -192,8 +211,9 @@ def _report_strays(cells: pl.Series, values: pl.Series, wanted: str, notes: list
         raise VerglasError(f"{cells.name}: '{example}' is not {wanted}.")
     if len(strays) > values.count():
         raise VerglasError(
-            f"column '{cells.name}', row {strays[0] + 1} of the data: '{example}' is not {wanted}, and most of the "
-            "column is like it. Name the right column with --map, or correct its role in a mapping file."
+            f"column '{cells.name}', row {strays[0] + 1} of the data: '{example}' is not {wanted}, and "
+            "most of the column is like it. Name the right column with --map, or correct its role in a "
+            "mapping file."
         )
     notes.append(
         f"{cells.name}: {len(strays):,} values read as missing, such as '{example}'. Expected {wanted}."

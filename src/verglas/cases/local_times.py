@@ -28,7 +28,7 @@ _ANY_DAY = "2000-01-01"
 
 @dataclass(frozen=True)
 class LocalTimes:
-    """``times`` are of type Datetime, Date or Time. ``clock_known`` is set where only some have a time of day."""
+    """Datetimes, dates or clocks. ``clock_known`` is set where only some have a time of day."""
 
     times: pl.Series
     clock_known: pl.Series | None = None
@@ -73,7 +73,7 @@ def time_columns(table: pl.DataFrame) -> list[str]:
         return parts if len(parts) > 3 else parts + clocks[:1]
     if not dates:
         return clocks[:1]
-    has_clock = _mostly(dates[0], r"\d[.,]\d{3}|\d{10}|([1-9]|[1-9]0):\d\d|:[0-5][1-9]|:[1-5]0")
+    has_clock = _mostly(dates[0], r"^\d{5}[.,]\d|\d{10}|([1-9]|[1-9]0):\d\d|:[0-5][1-9]|:[1-5]0")
     return [dates[0].name] + ([] if has_clock else (clocks + counted)[:1])
 
 
@@ -113,7 +113,7 @@ def local_times(column: pl.Series, zone: str | None, date_order: str | None) -> 
 
 
 def minutes_until(ends: pl.Series, starts: pl.Series) -> pl.Series:
-    """Minutes from each start to its end; null for an end that comes first. A bare clock may pass midnight."""
+    """Minutes from each start to its end, or null if the end comes first. A clock may pass midnight."""
     if pl.Time in (ends.dtype, starts.dtype):
         end, start = (
             each.cast(pl.Time) if each.dtype == pl.Time else each.dt.time() for each in (ends, starts)

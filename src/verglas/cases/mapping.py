@@ -67,7 +67,7 @@ class CaseMapping(ReadOptions):
     def _checked(cls, settings: dict[str, Any]) -> Self:
         from pydantic import ConfigDict, TypeAdapter, ValidationError
 
-        types = {setting.name: setting.type for setting in fields(cls)}
+        types: dict[str, Any] = {setting.name: setting.type for setting in fields(cls)}
         checked = {}
         for key, value in settings.items():
             name = key.lower().replace("-", "_")

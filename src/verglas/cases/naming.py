@@ -51,7 +51,7 @@ def split_dates(table: pl.DataFrame) -> dict[str, tuple[str, ...]]:
 
 
 def mapped_sources(table: pl.DataFrame, mapping: CaseMapping) -> Sources:
-    """The columns that the user has named, under ``columns`` or by giving them a role that has a fixed name."""
+    """The columns that the user has named, under ``columns`` or by a role that has a fixed name."""
     sources = {}
     for name, column in mapping.columns.items():
         sources[name] = columns_named(column, table)

@@ -99,15 +99,13 @@ def _with_times_as_in(cases: pl.DataFrame, new: pl.DataFrame) -> pl.DataFrame:
             column = pl.Series(column.name, dtype=wanted).clear(len(column))
         elif not column.dtype.is_temporal():
             column = _from_text(column, wanted)
-        elif column.dtype != wanted and (
-            column.dtype == pl.Time or (column.dtype, wanted) == (pl.Date, pl.Time)
-        ):
-            raise VerglasError(
-                f"{column.name}: give both the date and the time of day, as in 2024-01-31 18:00."
-            )
-        if column.name == "time" and wanted == pl.Datetime and CLOCK_KNOWN not in new.columns:
-            if column.dtype == pl.Date or CLOCK_KNOWN in cases.columns:
-                new = new.with_columns(pl.lit(column.dtype != pl.Date).alias(CLOCK_KNOWN))
+        elif wanted not in (column.dtype, pl.Time) and column.dtype == pl.Time:
+            raise VerglasError(f"{column.name}: give the date too, as in 2024-01-31 18:00.")
+        elif wanted == pl.Time and column.dtype == pl.Date:
+            raise VerglasError(f"{column.name}: give the time of day, as in 18:00.")
+        is_marked = column.dtype == pl.Date or CLOCK_KNOWN in cases.columns
+        if is_marked and column.name == "time" and wanted == pl.Datetime and CLOCK_KNOWN not in new.columns:
+            new = new.with_columns(pl.lit(column.dtype != pl.Date).alias(CLOCK_KNOWN))
         new = new.with_columns(_as(column, wanted))
     return new
 

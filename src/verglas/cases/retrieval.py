@@ -13,6 +13,8 @@ from verglas.errors import VerglasError
 from verglas.progress import Progress, silent
 from verglas.readings.notes import listed
 
+_THINLY_COMPARED = 0.5
+
 
 class Retriever:
     """Holds what makes a query quick: an encoder for each feature, and the picker of rows."""
@@ -51,13 +53,21 @@ class Retriever:
         if contents.layout.outcome:
             value, low, high, _ = self._estimates(case)[0].tolist()
             estimate = None if np.isnan(value) else Estimate(contents.layout.outcome, value, low, high)
+        shares, compared = shares_of(features, point, local)
+        notes = self._remarks(table.row(0, named=True), point, similarities[0])
+        if compared[0] < _THINLY_COMPARED:
+            notes.append(
+                f"The best case lacks much of what was asked: it was compared on {compared[0]:.0%} of the "
+                "weight."
+            )
         return Advice(
             cases,
-            *shares_of(features, point, local),
+            shares,
+            compared,
             matching_degree(features, point, local),
             estimate,
             responses_in(cases, contents.layout),
-            self._remarks(table.row(0, named=True), point, similarities[0]),
+            notes,
         )
 
     def estimates(self, table: pl.DataFrame, notes: list[str], progress: Progress) -> pl.DataFrame:

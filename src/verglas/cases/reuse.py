@@ -19,8 +19,8 @@ class Estimator:
     """How neighbours become an estimate.
 
     ``trees`` correct each neighbour's outcome for how its case differs. ``logarithmic`` makes that correction
-    a factor, as suits a duration. ``stretch`` widens the neighbours' own 10 to 90 % range until it held 80 % of
-    the outcomes of later cases.
+    a factor, as suits a duration. ``stretch`` widens the neighbours' own 10 to 90 % range until it held 80 %
+    of the outcomes of later cases.
     """
 
     neighbours: int
@@ -40,7 +40,7 @@ class Estimator:
         cases: Floats,
         progress: Progress = silent,
     ) -> Floats:
-        """Estimate, low, high and the best similarity for each encoded case; NaN for one with nothing to compare."""
+        """Estimate, low, high and the best similarity for each case; NaN for one with nothing to compare."""
         queries = as_queries(features, cases)
         answers = np.full((len(queries), 4), np.nan)
         if not len(outcomes):
@@ -57,10 +57,12 @@ class Estimator:
                     self.trees, features, index.values, cases[batch], rows, expected
                 )
             low, middle, high = _quantiles(targets, _votes(similarities))
-            bounds = [middle, middle - self.stretch * (middle - low), middle + self.stretch * (high - middle)]
-            answers[batch, :3] = (
-                np.expm1(np.transpose(bounds)).clip(0) if self.logarithmic else np.transpose(bounds)
+            # The stretch makes up for errors of the correction, so it fades as less of the query is known.
+            stretch = 1 + (self.stretch - 1) * (~np.isnan(queries[batch]) @ index.rules[:, 0])
+            bounds = np.transpose(
+                [middle, middle - stretch * (middle - low), middle + stretch * (high - middle)]
             )
+            answers[batch, :3] = np.expm1(bounds).clip(0) if self.logarithmic else bounds
             answers[batch, 3] = similarities[:, 0]
             progress("Estimating", start + len(batch), len(usable))
         return answers

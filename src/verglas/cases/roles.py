@@ -39,7 +39,7 @@ def _names(words: str) -> list[str]:
     return [name_key(word) for word in words.split()]
 
 
-# Names only speed the first import: values decide where no name is known, and a mapping file has the last word.
+# Values decide where no name is known, and a mapping file has the last word.
 NAMES = {
     "id": _names(
         "id case_id case_no case case_number accident_id accident_no accident_index incident_id incident_no "

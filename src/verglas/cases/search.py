@@ -76,7 +76,7 @@ def _check_grouping(order: Integers, nodes: Integers, count: int) -> None:
     parents = np.flatnonzero(child)
     first = child[parents]
     sound = (
-        (order.dtype, nodes.dtype) == (np.uint32, np.int32)
+        (order.dtype.name, nodes.dtype.name) == ("uint32", "int32")
         and np.array_equal(np.bincount(order.clip(max=count)), np.ones(count))
         and (start[1], end[1], end[0], child[0]) == (0, start[0], count, 0)
         and (start[1:] < end[1:]).all()

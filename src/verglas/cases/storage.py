@@ -30,7 +30,7 @@ _MAX_CARD_BYTES = 2**28
 
 @dataclass(frozen=True)
 class Contents:
-    """One state of a base. ``training`` names its ``weights`` and counts the cases ``retained`` since the fit."""
+    """One state of a base. ``training`` names its ``weights`` and counts the cases ``retained``."""
 
     cases: pl.DataFrame
     layout: Layout

@@ -17,7 +17,8 @@ _FEATURE, _THRESHOLD, _IF_MISSING, _RIGHT, _VALUE = range(5)
 class Trees:
     """Nodes in depth-first order, so a left child follows its parent.
 
-    A node is: feature (-1 in a leaf), threshold, 1 if a missing value goes left, right child, and a leaf's value.
+    A node is: feature (-1 in a leaf), threshold, 1 if a missing value goes left, right child, and a leaf's
+    value.
     """
 
     nodes: Floats
@@ -64,7 +65,7 @@ class Trees:
         right = self.nodes[forks, _RIGHT]
         sound = (
             self.nodes.shape[1:] == (5,)
-            and (self.nodes.dtype, self.roots.dtype, self.roots.ndim) == (np.float64, np.int64, 1)
+            and (self.nodes.dtype.name, self.roots.dtype.name, self.roots.ndim) == ("float64", "int64", 1)
             and (self.nodes[:, _FEATURE] < width).all()
             and ((right > forks) & (right < len(self.nodes))).all()
             and ((self.roots >= 0) & (self.roots < len(self.nodes))).all()

@@ -11,11 +11,14 @@ from verglas.cases.kernels import Floats, local_distances
 from verglas.errors import VerglasError
 
 _NUMBER_BINS = 20
+# A feature that has only one state so far must still find a case that is added with another.
+_LEAST_ENTROPY = 1e-6
 _PAIRS = 30_000
 # A feature that says nothing of the outcome should still order cases that are otherwise alike.
 _EVEN_SHARE = 0.15
 _CATEGORY_STEP = 0.3
 _PRIOR_CASES = 10
+_CASES_PER_STRETCH = 500
 
 
 def normalised_entropy(states: Floats) -> float:
@@ -33,7 +36,7 @@ def entropy_weights(entropies: Sequence[float]) -> Floats:
 def weighed_by_entropy(features: list[Feature], values: Floats) -> list[Feature]:
     """The paper's weights. It compares the date and the time of day, and not the weekday."""
     entropies = {
-        feature.name: normalised_entropy(_states(feature, column[~np.isnan(column)]))
+        feature.name: max(normalised_entropy(_states(feature, column[~np.isnan(column)])), _LEAST_ENTROPY)
         for feature, column in zip(features, values.T, strict=True)
         if feature.kind not in ("weekday", "any route")
     }
@@ -83,8 +86,13 @@ def placed_by_outcome(feature: Feature, cases: pl.DataFrame, target: Floats) -> 
 
 
 def robustly_scaled(feature: Feature, column: Floats) -> Feature:
-    """Scale a number by the middle 99 % of its values, so that one wild entry does not flatten the rest."""
+    """Scale a number by the middle 99 % of its values, so that one wild entry does not flatten the rest.
+
+    Posts are alike over a shorter stretch the more cases there are, down to a tenth of their range.
+    """
     known = column[~np.isnan(column)]
+    if feature.column == "km":
+        return replace(feature, slope=feature.slope * float(np.clip(len(known) / _CASES_PER_STRETCH, 1, 10)))
     if feature.kind != "number" or feature.period or not len(known):
         return feature
     low, high = np.quantile(known, [0.005, 0.995], method="nearest")

@@ -4,7 +4,7 @@ import os
 from dataclasses import replace
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal, cast
 
 import typer
 
@@ -58,8 +58,9 @@ def build(
     from verglas.cli.cases_output import show_built
 
     options = replace(given := _mapping(map, mapping, timezone, date_order), outcome=outcome or given.outcome)
+    chosen = cast('Literal["entropy", "learned"] | None', weights and weights.value)
     with progress_bar() as progress:
-        base = build_file(tables, output, options, weights and weights.value, force=force, progress=progress)
+        base = build_file(tables, output, options, chosen, force=force, progress=progress)
     show_built(base, output, format)
 
 
@@ -121,11 +122,10 @@ def add(
     from verglas.cli.results import show
 
     options = _mapping(map, mapping, timezone, date_order)
-    are_tables = all("=" not in each or os.path.exists(each) for each in cases)  # noqa: PTH110 (Path refuses long text)
-    with CaseBase.editing(base) as opened:
-        retained = opened.retain_all(cases, options) if are_tables else opened.retain(_pairs(cases), options)
-    say(*retained.notes, f"{base} now holds {len(opened):,} cases.")
-    show(retained.changes, format)
+    are_tables = all("=" not in each or os.path.exists(each) for each in cases)  # noqa: PTH110 (Path refuses
+    long text) with CaseBase.editing(base) as opened: retained = opened.retain_all(cases, options) if
+    are_tables else opened.retain(_pairs(cases), options) say(*retained.notes, f"{base} now holds
+    {len(opened):,} cases.") show(retained.changes, format)
 
 
 @app.command()

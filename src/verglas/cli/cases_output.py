@@ -21,7 +21,8 @@ def show_built(base: CaseBase, path: Path, style: Format) -> None:
     show(base.describe(), style)
     contents, clusters = base.contents, base.sub_bases.clusters
     say(
-        f"{path}: {len(base):,} cases in {len(clusters.sums) if clusters else 1} sub-bases, {contents.training['weights']} weights."
+        f"{path}: {len(base):,} cases in {len(clusters.sums) if clusters else 1} sub-bases, "
+        f"{contents.training['weights']} weights."
     )
     if scores := contents.model.scores:
         say(
@@ -40,7 +41,8 @@ def show_advice(advice: Advice, zone: str | None, style: Format) -> None:
     summary = [f"Matching degree of these {cases.height} cases: {advice.matching_degree:.3f}"]
     if expected := advice.estimate:
         summary.append(
-            f"Expected {expected.outcome}: {expected.value:.1f} (80 % interval {expected.low:.1f} to {expected.high:.1f})"
+            f"Expected {expected.outcome}: {expected.value:.1f} (80 % interval {expected.low:.1f} to "
+            f"{expected.high:.1f})"
         )
     for (column,), used in advice.responses.group_by("column", maintain_order=True):
         tallies = (
@@ -73,7 +75,8 @@ def show_hotspots(sections: pl.DataFrame, peak_hours: list[int], every: bool, st
     prone = sections.filter("prone").sort("accidents", descending=True, maintain_order=True)
     show(sections if every else prone, style)
     say(
-        f"{prone.height:,} accident-prone km hold {prone['accidents'].sum():,} of {sections['accidents'].sum():,} accidents."
+        f"{prone.height:,} accident-prone km hold {prone['accidents'].sum():,} of "
+        f"{sections['accidents'].sum():,} accidents."
     )
     runs = [
         [hour for _, hour in run] for _, run in groupby(enumerate(peak_hours), lambda pair: pair[1] - pair[0])
@@ -87,7 +90,8 @@ def show_evaluation(scores: pl.DataFrame | None, experiment: pl.DataFrame, style
     """Two tables for a person, and one with a ``test`` column for a program."""
     if scores is None:
         say(
-            f"Estimates are not scored: that needs an outcome and {MIN_TO_HOLD_OUT} closed cases, or a table of later ones."
+            f"Estimates are not scored: that needs an outcome and {MIN_TO_HOLD_OUT} closed cases, or a "
+            "table of later ones."
         )
     if style is Format.TABLE:
         if scores is not None:

@@ -1,0 +1,87 @@
+import numpy as np
+import polars as pl
+import pytest
+
+from verglas.cases import CaseBase, evaluation
+from verglas.cases.trees import Trees
+
+
+@pytest.fixture(scope="module")
+def base(accidents):
+    return CaseBase.from_frame(accidents(2000))
+
+
+def test_learned_weights_follow_what_matters(base):
+    assert sorted(base.weights, key=base.weights.get)[-2:] == ["vehicles", "type"]
+    assert min(base.weights.values()) > 0
+
+
+def test_categories_with_like_outcomes_are_near(base):
+    best = dict(base.nearest({"type": "Rear end"}, 2000).select("type", "similarity").rows())
+    assert best["Rear end"] == 1 > best["Sideswipe"] > 0.5 > best["Rollover"]
+
+
+@pytest.mark.parametrize("known", [None, ["type"], ["km", "weather"]])
+def test_the_interval_holds_four_in_five_however_much_is_known(base, accidents, known):
+    later = accidents(600, seed=1)
+    answers = base.estimate(later.select(known or pl.all())).frame
+    assert 0.74 < later["clearance_min"].is_between(answers["low"], answers["high"]).mean() < 0.86
+
+
+def test_an_estimate_is_near_the_truth_and_comes_with_the_responses(base):
+    advice = base.advise({"type": "rollover", "vehicles": 3})
+    assert advice.estimate.value == pytest.approx(60 * 1.3**2, rel=0.1)
+    assert advice.responses.select("response", "cases", "share").rows() == [
+        ("crane", 10, 1),
+        ("police", 10, 1),
+    ]
+
+
+def test_correction_beats_the_baselines(base):
+    errors = dict(evaluation.score_estimates(base).select("method", "mae").rows())
+    assert errors["this base"] < errors["entropy weights"] < errors["median of all cases"]
+
+
+def test_a_row_with_nothing_known_gets_no_estimate(base):
+    table = base.estimate(pl.DataFrame({"type": [None, "never seen", "Rollover"]}))
+    assert table.frame["estimate"].is_null().to_list() == [True, False, False]
+    assert "no close case" in table.notes[-1]
+
+
+def test_open_cases_are_found_but_give_no_outcome():
+    frame = pl.DataFrame({"x": [1, 1, 1, 2, 3], "duration": [None, None, None, 30, 30]})
+    advice = CaseBase.from_frame(frame).advise({"x": 1}, 1)
+    assert advice.cases["duration"][0] is None
+    assert advice.estimate.value == pytest.approx(30)
+
+
+def test_an_outcome_may_be_negative():
+    x = np.linspace(0, 1, 400)
+    base = CaseBase.from_frame(pl.DataFrame({"a": x, "y": np.sin(6 * x) * 10}), outcome="y")
+    assert base.advise({"a": 0.785}).estimate.value == pytest.approx(-10, abs=0.5)
+
+
+def test_stored_trees_agree_with_lightgbm(monkeypatch):
+    import lightgbm
+
+    boosters, train = [], lightgbm.train
+    monkeypatch.setattr(lightgbm, "train", lambda *given: boosters.append(train(*given)) or boosters[0])
+    random = np.random.default_rng(0)
+    values = random.normal(size=(500, 3))
+    target = values[:, 0] * values[:, 1] + values[:, 2]
+    values[::5, 0] = np.nan
+    trees = Trees.fit(values, target)
+    values[::3, 1] = np.nan
+    assert trees(values) == pytest.approx(boosters[0].predict(values) * target.std())
+
+
+def test_taiwan_is_estimated_as_well_as_by_gradient_boosting(reference, verglas, tmp_path):
+    folder, path = reference / "data/incidents/taiwan-freeway", tmp_path / "taiwan.verglas"
+    assert (
+        verglas("cases", "build", folder / "tidy-2023.csv", "--outcome", "clearance_min", "-o", path).code
+        == 0
+    )
+    answers = verglas("cases", "estimate", path, folder / "tidy-2024.csv", "--format", "csv").csv()
+    truth = pl.read_csv(folder / "tidy-2024.csv")["clearance_min"]
+    assert (answers["estimate"] - truth).abs().mean() <= 9.0
+    assert 0.75 <= truth.is_between(answers["low"], answers["high"]).mean() <= 0.85
