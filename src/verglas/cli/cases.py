@@ -122,10 +122,12 @@ def add(
     from verglas.cli.results import show
 
     options = _mapping(map, mapping, timezone, date_order)
-    are_tables = all("=" not in each or os.path.exists(each) for each in cases)  # noqa: PTH110 (Path refuses
-    long text) with CaseBase.editing(base) as opened: retained = opened.retain_all(cases, options) if
-    are_tables else opened.retain(_pairs(cases), options) say(*retained.notes, f"{base} now holds
-    {len(opened):,} cases.") show(retained.changes, format)
+    # Path.exists raises at a value that is too long for a file name.
+    are_tables = all("=" not in each or os.path.exists(each) for each in cases)  # noqa: PTH110
+    with CaseBase.editing(base) as opened:
+        retained = opened.retain_all(cases, options) if are_tables else opened.retain(_pairs(cases), options)
+    say(*retained.notes, f"{base} now holds {len(opened):,} cases.")
+    show(retained.changes, format)
 
 
 @app.command()
