@@ -19,7 +19,7 @@ from verglas.errors import VerglasError
 from verglas.radar.compiled import Floats, Integers, kernel
 
 _LEAF = 256
-_TILE = 32
+_TILE = 128
 _QUERIES_AT_ONCE = 512
 
 

@@ -8,6 +8,7 @@ from verglas.surface import State, state_of, worst
 
 _PAVING = re.compile("asphalt|concrete|cement|tarmac|pavement|road|surface")
 _MIXED = {"mixed", "mix", "mixture", "patchy", "partly", "partial", "patches"}
+_DOUBT = re.compile("[?!~¬]")
 _JOINING = {"and", "or", "on", "with", "to"}
 _DENYING = {"no", "not", "non", "free", "without", "never", "un"}
 
@@ -42,7 +43,7 @@ def _is_bare_mixture(label: str) -> bool:
 
 def _said_by(label: str) -> State:
     words = _words(label)
-    if _DENYING.intersection(words):
+    if _DENYING.intersection(words) or (_DOUBT.search(label) and state_of(" ".join(words)) is State.DRY):
         return State.UNKNOWN
     for phrase in (label, " ".join(words)):
         if (state := state_of(phrase)) is not State.UNKNOWN:

@@ -113,6 +113,7 @@ class Model:
         """Read a model. No code in the file is run."""
         with modelfile.opened(path, _KIND, _VERSION) as stored:
             settings, arrays = stored.settings, stored.arrays
+            require(all(part.dtype.kind in "if" and np.isfinite(part).all() for part in arrays.values()))
             kind = similarity_named(settings["similarity"])
             screen = Screen(*(arrays[f"screen/{name}"] for name in Screen._fields))  # type: ignore[arg-type]
             model = cls(

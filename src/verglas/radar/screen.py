@@ -117,7 +117,7 @@ def _judge(screen: Screen, memory: ScreenMemory, reading: Floats, saturated: boo
         memory.repeats[channel], memory.previous[channel] = repeats, value
         beyond = max(low - value, value - high) / (high - low)
         unreadable = not abs(value) < 1e30
-        at_rail = (value == 0 and (low > 0.02 * high or high < 0.02 * low)) or (repeats > 0 and beyond > 0.5)
+        at_rail = (value == 0 and beyond > 0) or (repeats > 0 and beyond > 0.5)
         if unreadable or at_rail or repeats >= screen.stuck_after[channel]:
             missing += unreadable
             dead += 1

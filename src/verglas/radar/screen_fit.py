@@ -3,7 +3,7 @@
 import numpy as np
 
 from verglas.radar.compiled import Flags, Floats, Integers
-from verglas.radar.folds import neighbours_in_time
+from verglas.radar.folds import label_groups, neighbours_in_time
 from verglas.radar.log import evenly, thinned
 from verglas.radar.screen import Screen, first_within_reach
 
@@ -11,9 +11,12 @@ _HOLD_STEPS, _HOLD_SECONDS, _MOST_HOLD_STEPS = 5.0, 0.5, 25.0
 _ANCHORS_PER_LABEL = 500
 _MOST_EXTRA_ANCHORS = 2000
 _PROBES_PER_LABEL = 1000
-_REACH_QUANTILE, _REACH_MARGIN = 0.99, 1.3
+_REACH_QUANTILE, _REACH_MARGIN = 0.99, 1.25
+_SHARED_FLOOR = 0.75
+_KNEE_JITTERS = 5.0
+_PROBES_FOR_OWN_REACH = 30
 _MEDIAN_WINDOW = 11
-_TRANSIENT_FACTOR = 3.0
+_TRANSIENT_SPREADS, _TRANSIENT_FACTOR = 6.0, 3.0
 _LEAST_STUCK = 50
 
 
@@ -38,7 +41,10 @@ def transients(values: Floats, codes: Integers, spells: Integers) -> Flags:
     for channel in np.ascontiguousarray(positions.T, np.float32):
         squares += (channel - np.sort(channel[window], axis=1)[:, _MEDIAN_WINDOW // 2]) ** 2
     apart = np.sqrt(squares)
-    return apart > _TRANSIENT_FACTOR * _per_label(apart, codes, 0.8, least=1.0)[codes]
+    usual, high = (_per_label(apart, codes, quantile, least=0.0) for quantile in (0.5, 0.8))
+    # The first limit suits noise of even strength, and the second a sensor with quiet and lively spells.
+    limits = np.minimum(high + _TRANSIENT_SPREADS * (high - usual), _TRANSIENT_FACTOR * high)
+    return apart > np.maximum(limits, np.sqrt(values.shape[1]))[codes]
 
 
 def fit_screen(values: Floats, codes: Integers, recordings: Integers, step_s: float) -> Screen:
@@ -47,28 +53,38 @@ def fit_screen(values: Floats, codes: Integers, recordings: Integers, step_s: fl
     anchors, probes = thinned(codes, _ANCHORS_PER_LABEL), thinned(codes, _PROBES_PER_LABEL)
     apart = _apart_from_others(positions, probes, anchors, codes, recordings)
     least = np.sqrt(values.shape[1]) / _REACH_MARGIN
-    reach = _REACH_MARGIN * _per_label(apart, codes[probes], _REACH_QUANTILE, least)
-    anchors = _covering(positions, reach[codes], anchors)
+    groups = label_groups(codes, recordings)
+    reach = _per_label(apart, codes[probes], _REACH_QUANTILE, least)[codes]
+    # One restless recording must not widen what is familiar round all the others of its label.
+    for group in np.flatnonzero(np.bincount(groups[probes]) >= _PROBES_FOR_OWN_REACH):
+        own = np.quantile(apart[groups[probes] == group], _REACH_QUANTILE)
+        rows = groups == group
+        reach[rows] = max(own, least, _SHARED_FLOOR * np.quantile(apart, _REACH_QUANTILE))
+    reach *= _REACH_MARGIN
+    anchors = _covering(positions, reach, anchors)
     hold = min(max(_HOLD_STEPS, _HOLD_SECONDS / step_s), _MOST_HOLD_STEPS)
     stuck_after = np.array([max(_LEAST_STUCK, 3.0 * _longest_run(channel)) for channel in values.T], float)
     limits = values.min(axis=0), values.max(axis=0), stuck_after
-    return Screen(
-        step_s, hold, knee, noise, *limits, positions[anchors], codes[anchors], reach[codes[anchors]]
-    )
+    return Screen(step_s, hold, knee, noise, *limits, positions[anchors], codes[anchors], reach[anchors])
 
 
 def _positions(values: Floats) -> tuple[Floats, Floats, Floats]:
-    knee = knee_of(values)
-    compressed = np.arcsinh(values / knee)
     later = evenly(np.arange(1, len(values)), 20_000)
-    jitter = np.quantile(np.abs(compressed[later] - compressed[later - 1]), 0.8, axis=0)
+
+    def jitter_of(series: Floats) -> Floats:
+        return np.quantile(np.abs(series[later] - series[later - 1]), 0.8, axis=0)
+
+    # Compressing a channel whose noise is as large as its signal would only hide what stands above it.
+    knee = np.maximum(knee_of(values), _KNEE_JITTERS * jitter_of(values))
+    compressed = np.arcsinh(values / knee)
+    jitter = jitter_of(compressed)
     noise = np.maximum(jitter, np.maximum(0.03 * compressed.std(axis=0), 1e-9))
     return compressed / noise, knee, noise
 
 
 def _per_label(distances: Floats, codes: Integers, quantile: float, least: float) -> Floats:
-    """A quantile for each label, but none below that of all labels: a quiet label may yet get noisy."""
-    limits = np.full(codes.max() + 1, max(least, float(np.quantile(distances, quantile))))
+    """A quantile for each label, but none far below that of all labels: a quiet label may yet get noisy."""
+    limits = np.full(codes.max() + 1, max(least, _SHARED_FLOOR * float(np.quantile(distances, quantile))))
     for code in np.unique(codes):
         limits[code] = max(limits[code], np.quantile(distances[codes == code], quantile))
     return limits

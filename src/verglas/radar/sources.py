@@ -1,5 +1,6 @@
 """Sensor logs from users' files: tables, standard input and Acconeer recordings."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import chain
@@ -40,11 +41,7 @@ def read_log(
 
     ``label`` is given to every row. Of several files, each that names no recording is one.
     """
-    parts = list(_tables(sources, options, channels, whole=True, elapsed=False))
-    kinds = {clock_kind(part.frame) for part in parts}
-    if len(kinds) > 1:
-        raise VerglasError(f"Some files have {' and some '.join(sorted(kinds))}. Give them one kind of time.")
-    log = _joined(parts)
+    log = _joined(list(_tables(sources, options, channels, whole=True, elapsed=False)))
     return log if label is None else replace(log, frame=log.frame.with_columns(label=pl.lit(label)))
 
 
@@ -60,12 +57,7 @@ def read_parts(
         yield from tables
         return
     waiting: list[Table] = []
-    kind = None
     for table in tables:
-        if (kind := kind or clock_kind(table.frame)) != clock_kind(table.frame):
-            raise VerglasError(
-                f"Some files have {kind}, and some {clock_kind(table.frame)}. Classify them apart."
-            )
         waiting.append(table)
         if sum(part.frame.height for part in waiting) * (len(channels) + 8) >= _VALUES_PER_PART:
             yield _joined(waiting)
@@ -97,33 +89,46 @@ def _paths(sources: Sources) -> list[Path]:
 def _tables(
     sources: Sources, options: ReadOptions, channels: Sequence[str], whole: bool, elapsed: bool
 ) -> Iterator[Table]:
-    notes, refusal = (
-        Notes(),
-        VerglasError("No log was given. Name a file or folder, or - for standard input."),
-    )
-    found, is_empty = log_files(sources, notes), True
-    stems = [path.stem for path, _ in found]
+    notes = Notes()
+    refusal = VerglasError("No log was given. Name a file or folder, or - for standard input.")
+    found = log_files(sources, notes)
+    stems = Counter(path.stem for path, _ in found)
+    clocks: dict[str, Path] = {}
+    last = None
     for path, is_named in found:
-        # Two folders may each hold a wet.csv.
-        name = path.stem if stems.count(path.stem) == 1 else str(path)
         try:
             for table in _in_file(path, options, channels, whole, elapsed):
-                try:
-                    require_channels(table.frame.columns, channels)
-                except VerglasError as error:
-                    raise NotThisTable(f"{path}: {error}") from None
                 frame = table.frame
+                _require_channels(path, frame, channels)
+                clocks.setdefault(clock_kind(frame), path)
+                if len(clocks) > 1:
+                    both = ", and ".join(f"{file} has {kind}" for kind, file in clocks.items())
+                    raise VerglasError(f"{both}. Give logs with one kind of time, and no other tables.")
                 if len(found) > 1 and "recording" not in frame.columns:
-                    frame = frame.with_columns(recording=pl.lit(name))
-                is_empty = False
-                yield Table(frame, notes.take() + table.notes, table.zone)
+                    # Two folders may each hold a wet.csv.
+                    frame = frame.with_columns(
+                        recording=pl.lit(path.stem if stems[path.stem] == 1 else str(path))
+                    )
+                last = Table(frame, notes.take() + table.notes, table.zone)
+                yield last
         except NotThisTable as error:
             if is_named:
                 raise
             refusal = error
             notes.name("Files skipped", path.name)
-    if is_empty:
+    if last is None:
         raise refusal
+    if closing_notes := notes.take():
+        yield Table(last.frame.clear(), closing_notes, last.zone)
+
+
+def _require_channels(path: Path, frame: pl.DataFrame, channels: Sequence[str]) -> None:
+    """A file with none of the channels is some other table. One with only some is a log at fault."""
+    try:
+        require_channels(frame.columns, channels)
+    except VerglasError as error:
+        refusal = NotThisTable if set(channels).isdisjoint(frame.columns) else VerglasError
+        raise refusal(f"{path}: {error}") from None
 
 
 def _in_file(

@@ -125,7 +125,7 @@ class Stream:
         one, model = self._one, self.model
         if type(values) is not np.ndarray and isinstance(values, Mapping):
             require_channels(list(values), model.channels)
-            values = np.array([values[name] for name in model.channels], np.float64)
+            values = [values[name] for name in model.channels]  # type: ignore[misc]
         if len(values) != len(model.channels):
             raise VerglasError(
                 f"The reading has {len(values)} values; the model takes {len(model.channels)}."
@@ -137,7 +137,10 @@ class Stream:
             if time.tzinfo is None:
                 raise VerglasError(f"The time {time} has no zone. Give an aware datetime.")
             time = time.timestamp()
-        one.values[0], one.seconds[0], one.saturated[0] = values, time, saturated
+        try:
+            one.values[0], one.seconds[0], one.saturated[0] = values, time, saturated
+        except (TypeError, ValueError) as error:
+            raise VerglasError(f"A reading takes numbers, and a datetime or seconds: {error}.") from error
         one.starts[0], self._recording = recording != self._recording, recording
         for stage in one.stages:
             stage()

@@ -15,7 +15,7 @@ from verglas.radar.similarity.base import Similarity, require, softmax
 _TREES = 64
 _MOST_PER_LABEL = 2500
 _LEAST_SHARE = 0.005
-_ROWS_AT_ONCE = 256
+_ROWS_AT_ONCE = 64
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,6 +66,7 @@ class Forest(Similarity):
         require(
             self.knee.ndim == 1 and self.branches.shape == (nodes, 3) and self.thresholds.shape == (nodes,)
         )
+        require(self.branches.dtype == np.int32 and self.roots.dtype == np.int64)
         inner = self.branches[:, 0] >= 0
         children, leaf_rows = self.branches[inner, 1:], self.branches[~inner, 1]
         require(self.branches[:, 0].max() < self.knee.size * (1 if self.remembers else 3))
@@ -117,16 +118,34 @@ def _log_votes(
     inputs: Floats,
     scores: Floats,
 ) -> None:
-    scores[:] = 0.0
     for begin in range(0, len(inputs), _ROWS_AT_ONCE):
         table = features(knee, with_shape, inputs[begin : begin + _ROWS_AT_ONCE])
-        for root in roots:  # One tree stays in the cache for many rows.
-            for row in range(len(table)):
-                node = root
-                while branches[node, 0] >= 0:
-                    node = branches[node, 1 + (table[row, branches[node, 0]] > thresholds[node])]
-                for label in range(scores.shape[1]):
-                    scores[begin + row, label] += shares[branches[node, 1], label]
-    for row in range(len(scores)):
-        for label in range(scores.shape[1]):
-            scores[row, label] = np.log(scores[row, label] / len(roots) + _LEAST_SHARE)
+        leaves = _leaves_reached(roots, branches, thresholds, table)
+        for row in range(len(table)):
+            for label in range(scores.shape[1]):
+                votes = 0.0
+                for tree in range(len(roots)):
+                    votes += shares[leaves[tree * len(table) + row], label]
+                scores[begin + row, label] = np.log(votes / len(roots) + _LEAST_SHARE)
+
+
+@kernel
+def _leaves_reached(
+    roots: Integers, branches: NDArray[np.int32], thresholds: NDArray[np.float32], table: NDArray[np.float32]
+) -> NDArray[np.uint32]:
+    """Each tree's leaf for each row. All walks go down a level together, so none waits for memory alone."""
+    nodes = np.repeat(roots, len(table)).astype(np.uint32)
+    walks = np.arange(len(nodes)).astype(np.uint32)
+    rows = walks % np.uint32(len(table))
+    going = len(walks)
+    while going:
+        kept = np.uint32(0)
+        for walk in walks[:going]:
+            node = nodes[walk]
+            feature = branches[node, 0]
+            above = table[rows[walk], np.uint32(max(feature, 0))] > thresholds[node]
+            nodes[walk] = branches[node, np.uint32(1 + (above & (feature >= 0)))]
+            walks[kept] = walk
+            kept += np.uint32(feature >= 0)
+        going = int(kept)
+    return nodes
