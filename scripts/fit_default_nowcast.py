@@ -14,7 +14,7 @@ from verglas.cli.messages import progress_bar
 from verglas.readings import ReadOptions, read_station_log, read_stations
 
 SOURCE = {
-    "data": "Lithuanian road weather stations (eismoinfo.lt), as logged in github.com/VePink/eismoinfo-weather",
+    "data": "Lithuanian road weather stations (eismoinfo.lt), from github.com/VePink/eismoinfo-weather",
     "licence": "MIT, Copyright (c) 2021 Vėjas Pinkevičius. The upstream service states none.",
 }
 

@@ -121,9 +121,7 @@ def train(
     with progress_bar() as progress:
         model = icing.train(inputs.log, inputs.stations, until=last, seed=seed, progress=progress)
     model.save(output)
-    say(
-        f"Wrote {output}, from {model.training['examples']:,} examples. Judge it with `verglas icing backtest`."
-    )
+    say(f"Wrote {output}, from {model.training['examples']:,} examples. Judge it with `icing backtest`.")
     show(pl.DataFrame(model.scores["held_out_weeks"]), style, title="Errors on weeks left out in turn\n")
 
 

@@ -39,7 +39,7 @@ def backtest(
     keep: Callable[[pl.DataFrame], None] | None = None,
     progress: Progress = silent,
 ) -> Backtest:
-    """Score the forecasts from ``start`` to ``end``, both included. ``keep`` is handed their rows, in parts."""
+    """Score the forecasts from ``start`` to ``end``, both included. ``keep`` gets their rows, in parts."""
     model = model or default_model()
     observations = Observations.of(since(in_order(log), instant(start) - HISTORY), stations)
     issued = _full_hours(observations.times, start, end)

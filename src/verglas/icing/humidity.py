@@ -16,6 +16,6 @@ def dew_point(air_temp_c: Floats, humidity_pct: Floats) -> Floats:
 
 
 def frost_point(dew_point_c: Floats) -> Floats:
-    """The surface temperature in °C below which moisture settles: above the dew point where that is below 0."""
+    """The surface temperature in °C below which moisture settles. Below 0 °C it exceeds the dew point."""
     exponent = _WATER_SLOPE * dew_point_c / (_WATER_OFFSET_C + dew_point_c)
     return np.maximum(dew_point_c, _ICE_OFFSET_C * exponent / (_ICE_SLOPE - exponent))

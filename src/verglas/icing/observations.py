@@ -1,4 +1,4 @@
-"""A log as the forecast sees it: checked, with one surface temperature and every input that can be derived."""
+"""A log as the forecast sees it: checked, with one surface temperature and the derived inputs."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property

@@ -20,7 +20,7 @@ _LONGEST_LINE = timedelta(minutes=90)
 
 
 def plot_forecast(forecast: Forecast, path: str | Path, *, zone: str = "UTC", note: str = "") -> None:
-    """Draw the twelve most urgent sites: the last hours, the forecast with its band, and the chance of ice."""
+    """Draw the twelve most urgent sites: the last hours, the forecast, its band and the chance of ice."""
     sites = forecast.sites.head(_MOST_SITES)
     columns = min(sites.height, _COLUMNS)
     rows = -(-sites.height // columns)

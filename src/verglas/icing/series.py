@@ -83,7 +83,7 @@ class Series:
         return values
 
     def between(self, at: Integers, longest_gap: int) -> Floats:
-        """Values interpolated between readings at most ``longest_gap`` apart. Each rests on the next reading."""
+        """Interpolate between readings at most ``longest_gap`` apart. A value rests on the next reading."""
         values = self._blank(at)
         for station, times, known in self._stations(at[0] - longest_gap, at[-1] + longest_gap):
             before = np.searchsorted(times, at, side="right") - 1

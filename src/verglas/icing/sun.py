@@ -24,5 +24,5 @@ def sun_height(times: Integers, latitude: Floats, longitude: Floats) -> Floats:
 
 
 def clear_sky_radiation(height: Floats) -> Floats:
-    """Global radiation in W/m² under a cloudless sky, from the sine of the sun's elevation (Haurwitz, 1945)."""
+    """Global radiation in W/m² under a clear sky, from the sine of the sun's elevation (Haurwitz, 1945)."""
     return 1098 * np.maximum(height, 0) * np.exp(-0.059 / np.maximum(height, 1e-3))

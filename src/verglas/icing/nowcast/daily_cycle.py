@@ -35,12 +35,12 @@ class DailyCycle:
     scatter: Floats
     """How far the past days lay from the usual course, by lead."""
     summary: Floats
-    """The daily range, yesterday's and the largest, and the phase of the daily wave as its cosine and sine."""
+    """The usual daily range, yesterday's and the largest; the cosine and sine of the daily wave's phase."""
 
     @classmethod
     def of(cls, surface: Series, timeline: Timeline, age: Floats, today: Floats) -> "DailyCycle":
-        """``today`` is the course over the last ``PAST_STEPS``, oldest first, and ``age`` is in steps."""
-        # Nothing from the last 12 hours is read from this, so its interpolation cannot see past the issue time.
+        """``today`` is the course over the last ``PAST_STEPS``, oldest first. ``age`` is in steps."""
+        # The last 12 hours are not read from this, so its interpolation cannot see past the issue time.
         on_grid = surface.between(timeline.grid, LONGEST_GAP)
         same_time = timeline.positions[:, None] - STEPS_PER_DAY * _DAYS_AGO
         days = sliding_window_view(on_grid, len(OFFSETS), axis=1)[:, same_time - PAST_STEPS]
@@ -76,7 +76,7 @@ class DailyCycle:
 
 
 def course_from_reading(course: Floats, age: Floats) -> Floats:
-    """Measure a course from the time of the latest reading, and delay its leads as readings will be delayed."""
+    """Measure a course from the time of the latest reading, and delay its leads as readings are delayed."""
     age = np.nan_to_num(age)[..., None]
     whole, part = np.divmod(age, 1)
     earlier = np.concatenate([course[..., :1], course[..., :-1]], axis=-1)
@@ -91,7 +91,7 @@ def at(course: Floats, offsets: Integers) -> Floats:
 
 
 def shares_seen(today: Floats, course: Floats) -> Floats:
-    """What share of a course's changes the last 1, 3 and 8 hours have shown: a measure of how clear the sky is."""
+    """What share of a course's changes the last 1, 3 and 8 hours have shown: how clear the sky is."""
     expected = np.diff(course[..., : PAST_STEPS + 1], axis=-1)
     seen = np.diff(today, append=np.float32(0), axis=-1)
     shares = []

@@ -82,7 +82,7 @@ class Distribution:
         return np.where(margin[:, None] <= _ROUNDING_C, 1, chance)
 
     def gradient(self, curves: Floats, outcomes: Outcomes, margin: Floats) -> Floats:
-        """The gradient at the outputs of: Huber loss of the median, pinball loss of the band, and log losses."""
+        """At the outputs, of the median's Huber loss, the band's pinball loss and the chances' log loss."""
         error = outcomes.change - self.median
         shift = np.clip(-error / (0.15 * _TYPICAL_ERROR_C), -1, 1)
         seen = np.isfinite(error)

@@ -11,8 +11,8 @@ from verglas.icing.nowcast.timeline import LEAD_STEPS, STEP, STEPS_PER_HOUR, Tim
 from verglas.icing.observations import Observations
 from verglas.progress import Progress
 
-_MOST_EXAMPLES = 170_000
-_MOST_HOURLY_EXAMPLES = 50_000
+_MOST_EXAMPLES = 200_000
+_MOST_HOURLY_EXAMPLES = 40_000
 _WETTING_BELOW_C = 5
 
 
@@ -26,12 +26,12 @@ class Examples:
 
     @classmethod
     def of(cls, observations: Observations, random: np.random.Generator, progress: Progress) -> "Examples":
-        """Examples from the log as it is, and from the log thinned to hourly readings, up to a fixed number."""
+        """A bounded number of examples, from the log as it is and thinned to hourly readings."""
         views = [(observations, _MOST_EXAMPLES), (_hourly(observations, random), _MOST_HOURLY_EXAMPLES)]
         work = [
             (view, timeline)
             for view, most in views
-            for timeline in timelines(_issue_times(observations, most, random), len(observations.places))
+            for timeline in timelines(_issue_times(observations, most), len(observations.places))
         ]
         parts = []
         for done, (view, timeline) in enumerate(work):
@@ -50,17 +50,19 @@ class Examples:
         return cls(issued, Features(now, inputs, curves), Outcomes(change, wetted))
 
 
-def _issue_times(observations: Observations, most: int, random: np.random.Generator) -> Integers:
-    """Steps in the hours that have readings, as many as give about ``most`` examples."""
+def _issue_times(observations: Observations, most: int) -> Integers:
+    """Evenly spread steps in the hours that have readings, as many as give ``most`` examples at most."""
     hours = observations.times // HOUR
-    station_hours = 1 + np.count_nonzero(np.diff(hours))
-    steps = (np.unique(hours)[:, None] * HOUR + np.arange(STEPS_PER_HOUR) * STEP).ravel()
-    wanted = np.clip(round(len(steps) * most / (station_hours * STEPS_PER_HOUR)), 1, len(steps))
-    return np.sort(random.choice(steps, wanted, replace=False))
+    share = most / (1 + np.count_nonzero(np.diff(hours)))
+    hours = np.unique(hours)
+    if share < 1:
+        hours = hours[np.linspace(0, len(hours) - 1, max(int(share * len(hours)), 1)).astype(int)]
+    stride = 1 if share >= 4 else 2 if share >= 2 else STEPS_PER_HOUR
+    return (hours[:, None] * HOUR + np.arange(0, STEPS_PER_HOUR, stride) * STEP).ravel()
 
 
 def _hourly(observations: Observations, random: np.random.Generator) -> Observations:
-    """Keep each station's last reading of every hour, where hours begin at a minute that changes each week."""
+    """Keep each station's last reading of every hour. The hours begin at another minute each week."""
     times = observations.times
     minutes = random.integers(4, size=53) * STEP + 1
     hours = (times - minutes[times // (7 * DAY) % len(minutes)]) // HOUR

@@ -10,7 +10,7 @@ import numpy as np
 
 from verglas.icing.arrays import Floats
 
-_DROPOUT = 0.2
+_DROPOUT = 0.35
 _WEIGHT_DECAY = 1.0
 
 

@@ -41,12 +41,16 @@ class Scaling:
             if np.isfinite(self.centre[first])
         ]
 
-    def __call__(self, features: Features) -> Features:
-        """Scale, and add one input per group that says whether it is there."""
-        inputs = np.arcsinh((features.inputs - self.centre) / self.spread)
+    def __call__(self, features: Features, *, overwrite: bool = False) -> Features:
+        """Scale, and add one input per group that says whether it is there.
+
+        ``overwrite`` reuses the curves' memory, which is most of what training needs.
+        """
+        # Bounded, so that weather beyond any in training is treated like the nearest that was seen.
+        inputs = 1.5 * np.tanh(np.arcsinh((features.inputs - self.centre) / self.spread) / 1.5)
         inputs = np.hstack([inputs, np.isfinite(inputs[:, _FIRST_OF_GROUP])])
         inputs[np.isnan(inputs)] = 0
-        curves = features.curves / self.curve_size
+        curves = np.divide(features.curves, self.curve_size, out=features.curves if overwrite else None)
         curves[np.isnan(curves)] = 0
         return Features(features.now, inputs, curves)
 

@@ -37,7 +37,7 @@ _POORER_STATIONS = (
     (0.03, ("past_days", "last_day")),
     (0.01, ("past_days", "last_day", "last_hours")),
 )
-_ANY_GROUP_LEFT_OUT = 0.05
+_ANY_GROUP_LEFT_OUT = 0.1
 
 
 def train(
@@ -50,7 +50,7 @@ def train(
 ) -> NowcastModel:
     """Fit a nowcast on the readings up to ``until``. Later ones play no part, not even as outcomes.
 
-    Each of five networks leaves out other weeks. Their errors there set the band's width and the card's scores.
+    Each of five networks leaves out other weeks. Its errors there set the band's width and the scores.
     """
     random = np.random.default_rng(seed)
     observations = Observations.of(up_to(in_order(log), until), stations)
@@ -60,11 +60,11 @@ def train(
         days = np.unique(examples.issued // DAY)
         if len(days) < _FEWEST_DAYS:
             raise VerglasError(
-                f"Training needs healthy surface temperatures on at least {_FEWEST_DAYS} days, and the log has "
-                f"{len(days)}. Add more readings, or forecast without --model to use the default one."
+                f"Training needs healthy surface temperatures on {_FEWEST_DAYS} days or more, and the log "
+                f"has {len(days)}. Add readings, or forecast without --model to use the default one."
             )
         scaling = Scaling.of(examples.features[:: max(len(examples.issued) // 20_000, 1)])
-        examples = replace(examples, features=scaling(examples.features))
+        examples = replace(examples, features=scaling(examples.features, overwrite=True))
         networks, answers, held_out = [], [], []
         for number, (fitted, unseen) in enumerate(_folds(examples.issued, days)):
             progress("Training networks", number, _NETWORKS)

@@ -30,16 +30,17 @@ def run_starts(times: Integers, values: Floats | Mask) -> Integers:
     return np.maximum.accumulate(np.where(new, np.arange(len(values)), 0))
 
 
-def step(times: Integers, values: Floats, at_once: float, per_hour: float) -> Mask:
+def step(times: Integers, values: Floats, at_once: float, per_hour: float, excess: Floats) -> Mask:
     """Fail a jump beyond ``at_once`` + ``per_hour`` × the hours since the last reading, and what follows it.
 
     The doubt ends when the values come back. Otherwise it lasts two hours, and for as long as the value
-    jumped to is repeated. A hot surface may fall faster, as in a shower.
+    jumped to is repeated. A reading may also lose its ``excess`` at once, as a sunlit road does in a shower.
     """
     elapsed = np.diff(times)
-    allowed = at_once + per_hour * elapsed / HOUR + 0.4 * np.maximum(values[:-1] - 15, 0)
+    change, allowed = np.diff(values), at_once + per_hour * elapsed / HOUR
+    too_far = (change > allowed) | (change < -allowed - excess[:-1])
     failed = np.zeros(len(values), bool)
-    jumps = np.flatnonzero((np.abs(np.diff(values)) > allowed) & (elapsed <= _LONGEST_GAP)) + 1
+    jumps = np.flatnonzero(too_far & (elapsed <= _LONGEST_GAP)) + 1
     starts = run_starts(times, values) if len(jumps) else jumps
     settled = 0
     for jump in jumps:
@@ -55,7 +56,7 @@ def step(times: Integers, values: Floats, at_once: float, per_hour: float) -> Ma
 
 
 def stuck(times: Integers, values: Floats) -> Mask:
-    """Fail a value that has not changed for 6 hours, or 24 on a sensor that has been reporting whole numbers."""
+    """Fail a value that has not changed for 6 hours, or 24 on a sensor that reports whole numbers."""
     starts = run_starts(times, values)
     whole, earlier = values == np.round(values), starts
     for _ in range(3):
@@ -72,7 +73,7 @@ def freezing_plateau(times: Integers, surface_c: Floats, air_c: Floats, freezing
 
 
 def mirrors(times: Integers, surface_c: Floats, air_c: Floats) -> Mask:
-    """Fail a surface that has copied the air's every change for 3 hours: it is the air sensor, wired twice."""
+    """Fail a surface that has copied the air's every change for 3 hours: it is the air sensor again."""
     equal = surface_c == air_c
     starts = run_starts(times, equal)
     changes = np.cumsum(np.diff(surface_c, prepend=surface_c[:1]) != 0)
@@ -80,7 +81,7 @@ def mirrors(times: Integers, surface_c: Floats, air_c: Floats) -> Mask:
 
 
 def twins(surfaces_c: Floats, air_c: Floats) -> Mask:
-    """Of surface sensors (one row each, NaN where missing), fail those over 5 °C from the coldest credible one.
+    """Of surface sensors (a row each, NaN where missing), fail any over 5 °C from the coldest credible.
 
     The cold one is believed, as a missed frost is the worse error, unless it alone is far below the air.
     """
@@ -89,6 +90,6 @@ def twins(surfaces_c: Floats, air_c: Floats) -> Mask:
 
 
 def _watched(times: Integers, starts: Integers) -> Integers:
-    """How long each run has been seen to last. An outage counts as one long step, since nobody was looking."""
+    """How long each run has been seen to last. An outage counts as one long step: nobody was looking."""
     seen = np.cumsum(np.minimum(np.diff(times, prepend=times[:1]), 70 * MINUTE))
     return seen - seen[starts]

@@ -14,6 +14,7 @@ from verglas.icing.quality.limits import Limits, limits_of, surface_sensors
 from verglas.icing.series import Series, station_rows
 
 _SHADED_SURFACE_FROM_AIR_C = 6.0
+_HOT_SURFACE_C = 15.0
 
 
 class Check(IntEnum):
@@ -83,10 +84,11 @@ class _Checker:
             return
         values = self._healthy(name)
         air, freezing = self._healthy("air_temp_c"), self._healthy("freezing_point_c")
+        sunlit = np.fmax(np.fmax(values - air, 0.4 * (values - _HOT_SURFACE_C)), 0) * (name in self.surfaces)
         for rows in self._present(values):
             times, present = self.times[rows], values[rows]
             if limits.step:
-                self._fail(name, Check.STEP, rows[checks.step(times, present, *limits.step)])
+                self._fail(name, Check.STEP, rows[checks.step(times, present, *limits.step, sunlit[rows])])
             if limits.steady_outside:
                 lowest, highest = limits.steady_outside
                 stuck = checks.stuck(times, present) & (present > lowest) & (present < highest)
