@@ -219,3 +219,14 @@ def test_damage_gives_rows_or_a_refusal(save, way, place, lost, added):
         assert read_table(path, [Column("time", "time")], UTC_OPTIONS, "infer").frame.height
     except VerglasError as error:
         assert "log.csv" in str(error)
+
+
+def test_a_workbook_s_true_numbers_and_drifted_times_mean_what_it_shows(save):
+    drifted = datetime(2024, 1, 13, 17, 14, 59, 997_000)
+    path = save(workbook(Log=[["time", "km", "depth"], [drifted, 1.234, 5.678], [drifted, "2,5", 1]]))
+    frame = read_table(path, [Column("time", "time")], UTC_OPTIONS, "infer").frame
+    assert frame.rows() == [(ROWS[1][1], 1.234, 5.678), (ROWS[1][1], 2.5, 1)]
+
+
+def test_a_small_table_about_the_site_may_stand_above_the_header(log):
+    assert log("latitude,longitude,elevation,zone\n60.6,25.3,80,2\n\n" + CLEAN).frame.rows() == ROWS

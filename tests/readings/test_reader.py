@@ -116,3 +116,7 @@ def test_stations_take_degrees_and_not_a_national_grid(save, refusal):
     assert read_stations(save("name,geometry\nA,POINT (25.2 54.6)\n")).frame.rows() == [("A", 54.6, 25.2)]
     assert "WGS 84" in refusal(read_stations, save("station,lat,lon\nA,6056858,576155\n"))
     assert "two places" in refusal(read_stations, save("station,lat,lon\nA,1,2\nA,1,3\n"))
+
+
+def test_letters_that_look_like_units_are_data_when_no_numbers_follow(save):
+    assert read_table(save("grade,side\nC,F\nK,M\n"), others="text").frame.height == 2

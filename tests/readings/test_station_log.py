@@ -251,3 +251,16 @@ def test_a_forecast_needs_no_surface_and_names_no_station_of_its_own(save, refus
         read_weather_table(save(hourly("station,air_temp_c", "A,1")), UTC_OPTIONS).frame["station"][0] == "A"
     )
     assert "no weather column" in refusal(read_weather_table, save(hourly("cars", 1)), UTC_OPTIONS)
+
+
+def test_a_title_may_state_the_unit_of_temperature(log):
+    assert measures(log("Temperatures in °F\n" + hourly("Road temp", 5))) == {"surface_temp_c": [-15]}
+
+
+def test_a_station_named_like_a_total_keeps_its_rows(log):
+    table = log("station,time,surface_temp_c\nSumma,2024-01-13 10:00,1\nSumma,,1\n")
+    assert table.frame["station"].to_list() == ["Summa"]
+
+
+def test_the_text_of_a_state_is_read_before_its_code(log):
+    assert log(hourly("surface_temp_c,road_state_code,road_state", "1,3,wet")).frame["state"][0] == "wet"

@@ -6,11 +6,13 @@ from datetime import date
 import polars as pl
 
 from verglas.errors import VerglasError
+from verglas.readings.texts import spread
 from verglas.readings.zones import offset_minutes
 
 WALL_TIME = pl.Datetime("us")
 MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
 _ISO = re.compile(r"\d{4}-\d\d-\d\d([T ])\d\d:\d\d(:\d\d(?:\.\d+)?)?(Z|[+-]\d\d:\d\d)?")
+_DATE_THEN_CLOCK = r"^[0-9]+[-/.][0-9]+[-/.][0-9]+ [0-9]"
 _WEEKDAY = r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,?\s*"
 _CLOCK = (
     r"(?:(?:\s*[t_,]\s*|\s+(?:at\s+|klo\s+|kl\.?\s*|-\s+)?|[-:])(?<hour>\d{1,2}?)"
@@ -32,14 +34,37 @@ def clock_times(cells: pl.Series, date_order: str | None) -> tuple[pl.DataFrame,
     clocks = _iso(cells)
     if clocks["wall"].null_count() == cells.null_count():
         return clocks, date_order
-    rest = cells.set(clocks["wall"].is_not_null(), None)
-    distinct = rest.unique().drop_nulls()
-    written, date_order = _written(distinct, date_order)
-    written = written.select(pl.coalesce(pl.col(c.name), c) for c in _counted(distinct))
-    spread = rest.to_frame("text").join(
-        written.with_columns(text=distinct), on="text", how="left", maintain_order="left"
-    )
-    return spread.select(pl.coalesce(pl.col(c.name), c) for c in clocks), date_order
+    # Each way is slower than the one before, and gets only the cells that are left.
+    clocks = _filled(clocks, _counted(_left(cells, clocks)))
+    for way in (_in_halves, _whole):
+        if clocks["wall"].null_count() > cells.null_count():
+            found, date_order = way(_left(cells, clocks), date_order)
+            clocks = _filled(clocks, found)
+    return clocks, date_order
+
+
+def _left(cells: pl.Series, clocks: pl.DataFrame) -> pl.Series:
+    return cells.set(clocks["wall"].is_not_null(), None) if clocks["wall"].count() else cells
+
+
+def _filled(clocks: pl.DataFrame, more: pl.DataFrame) -> pl.DataFrame:
+    return pl.DataFrame(column.fill_null(more[column.name]) for column in clocks)
+
+
+def _whole(cells: pl.Series, date_order: str | None) -> tuple[pl.DataFrame, str | None]:
+    distinct = cells.unique().drop_nulls()
+    clocks, date_order = _written(distinct, date_order)
+    return pl.DataFrame(spread(cells, distinct, column).alias(column.name) for column in clocks), date_order
+
+
+def _in_halves(cells: pl.Series, date_order: str | None) -> tuple[pl.DataFrame, str | None]:
+    """A long log has few distinct dates and few distinct clock readings, so these are read apart."""
+    halves = cells.set(~cells.str.contains(_DATE_THEN_CLOCK).fill_null(False), None).str.splitn(" ", 2)
+    dates, clocks = halves.struct.unnest().get_columns()
+    days, date_order = _whole(dates, date_order)
+    since, _ = _whole("1970-01-01 " + clocks, None)
+    wall = (days["wall"].to_physical() + since["wall"].to_physical()).cast(WALL_TIME)
+    return pl.DataFrame({"wall": wall, "offset": since["offset"].set(wall.is_null(), None)}), date_order
 
 
 def _iso(cells: pl.Series) -> pl.DataFrame:
@@ -64,7 +89,7 @@ def _iso(cells: pl.Series) -> pl.DataFrame:
     )
     clocks = cells.to_frame("text").select(wall=wall, offset=offset)
     # Polars takes 05-01-22 for the year 5.
-    right = pl.col("wall") >= pl.datetime(1900, 1, 1)
+    right = pl.col("wall").is_between(pl.datetime(1900, 1, 1), pl.datetime(2200, 1, 1))
     if match[3]:
         right &= pl.col("offset").is_not_null()
     return clocks.select(pl.when(right).then(pl.col(name)).alias(name) for name in clocks.columns)
@@ -72,9 +97,13 @@ def _iso(cells: pl.Series) -> pl.DataFrame:
 
 def _counted(cells: pl.Series) -> pl.DataFrame:
     """Times given as a count: Excel's days, or seconds to nanoseconds since 1970, from 1990 to 2100."""
-    text = pl.col("text").str.strip_chars().str.replace(",", ".", literal=True)
-    number = text.cast(pl.Float64, strict=False)
-    number = pl.when(~text.str.contains(_COMPACT) & ~text.str.contains(r"^20\d{8}(\d\d){0,2}$")).then(number)
+    plain = cells.str.strip_chars().str.replace(",", ".", literal=True)
+    numbers = plain.cast(pl.Float64, strict=False)
+    if numbers.count():
+        numbers = numbers.set(
+            plain.str.contains(rf"{_COMPACT}|^20\d{{8}}(\d\d){{0,2}}$").fill_null(False), None
+        )
+    number = pl.col("number")
     epoch = pl.coalesce(
         pl.when(number.is_between(6.3e8 * per_second, 4.1e9 * per_second)).then(number * (1e6 / per_second))
         for per_second in (1, 1e3, 1e6, 1e9)
@@ -84,7 +113,7 @@ def _counted(cells: pl.Series) -> pl.DataFrame:
     minute = (seconds / 60).round() * 60
     seconds = pl.when((seconds - minute).abs() < 0.5).then(minute).otherwise(seconds.round())
     excel = pl.when(number.is_between(32_874, 73_051)).then(seconds * 1e6)
-    return cells.to_frame("text").select(
+    return numbers.to_frame("number").select(
         wall=pl.coalesce(epoch, excel).round().cast(pl.Int64).cast(WALL_TIME),
         offset=pl.when(epoch.is_not_null()).then(pl.lit(0, pl.Int32)),
     )

@@ -4,7 +4,7 @@ import polars as pl
 
 from verglas.errors import VerglasError
 from verglas.readings.notes import Notes
-from verglas.readings.sheet import ROW, Layout, Rows
+from verglas.readings.sheet import DATE_OR_CLOCK, ROW, Layout, Rows
 
 _TOTAL = (
     r"(?i)^\s*(?:(?:grand |sub)?totals?|sum|average|mean|minimum|maximum|summe|gesamt|summa|yhteensä|iš viso"
@@ -39,8 +39,9 @@ def without_clutter(
         raise VerglasError(
             f"{name}, row {reordered[ROW][0]}: a second header with other columns. Save each table as a file."
         )
-    # A total has only numbers beside it; a case whose type is "Total" has other words.
+    # A total has only numbers beside it. The station of Summa has a time, and a "Total" closure other words.
     is_total = opening.str.contains(_TOTAL) & (pl.sum_horizontal(pl.col(places).str.contains(r"^\p{L}")) == 1)
+    is_total &= ~pl.any_horizontal(pl.col(places).str.contains(DATE_OR_CLOCK.pattern).fill_null(False))
     is_alone = (filled == 1) & pl.col(places[0]).is_not_null() & (len(layout.header) > 1)
     is_footer = is_alone & opening.str.contains(_FOOTER)
     is_comment = (is_alone & opening.str.starts_with("#")) | pl.col(places[0]).str.contains(r"^#(?:\s|$)")

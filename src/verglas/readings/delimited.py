@@ -82,7 +82,17 @@ def delimited_sheet(
         "," if dialect.separator == ";" and _has_comma(dialect) else None
     )
     reader = _Body(name, dialect, chain(body, blocks), decimal, notes)
-    return Sheet(name, layout.header, reader.read, layout.units, dialect.data, decimal, layout.station, size)
+    return Sheet(
+        name,
+        layout.header,
+        reader.read,
+        layout.units,
+        dialect.data,
+        decimal,
+        layout.station,
+        size,
+        layout.titles,
+    )
 
 
 def _has_comma(dialect: _Dialect) -> bool:
@@ -237,7 +247,8 @@ class _Body:
             return cells
         self._overlong += overlong.len()
         place = f"{self._name}, row {overlong[0]}"
-        if self._overlong > 1 + _OVERLONG_SHARE * self._next_row:
+        rows = self._next_row - self._layout.data_at - 1
+        if self._overlong > min(rows - 1, 1 + _OVERLONG_SHARE * rows):
             raise VerglasError(
                 f"{place}: has more cells than the {self._width} names in the header. Put quotes around "
                 f"cells that hold '{self._dialect.separator}', or name every column."

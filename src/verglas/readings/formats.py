@@ -1,20 +1,17 @@
 """Each format, told by its content and not by its name, as sheets."""
 
 import re
-import zipfile
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
 from io import BytesIO
 from itertools import chain
 
 import polars as pl
 
 from verglas.errors import VerglasError
-from verglas.readings.clutter import without_clutter
 from verglas.readings.decoding import as_utf8
 from verglas.readings.delimited import delimited_sheet
 from verglas.readings.json_records import json_frames
-from verglas.readings.notes import Notes, listed
+from verglas.readings.notes import Notes
 from verglas.readings.options import ReadOptions
 from verglas.readings.sheet import (
     MAX_COLUMNS,
@@ -22,14 +19,11 @@ from verglas.readings.sheet import (
     SAMPLE_ROWS,
     Recognises,
     Sheet,
-    find_layout,
-    sampled_decimal,
 )
 from verglas.readings.sources import NotThisTable, Source
-from verglas.readings.spellings import key
+from verglas.readings.workbooks import workbook_sheets
 
 MAX_LINE_BYTES = 16 * 2**20
-MAX_WORKBOOK_CELLS = 100_000_000
 _PARQUET_BATCH_CELLS = 2_000_000
 _JSON_START = re.compile(rb'\s*(?:\{\s*["}]|\[\s*[{\]]|[\[{]\s*$)')
 _REMARKS = re.compile(rb"\A(?:\s*(?://|#|```).*\n)+")
@@ -44,7 +38,7 @@ def is_workbook(source: Source) -> bool:
 def sheets(source: Source, options: ReadOptions, recognises: Recognises, notes: Notes) -> Iterator[Sheet]:
     """The tables in one unpacked file."""
     if is_workbook(source):
-        yield from _workbook(source, options.sheet, recognises, notes)
+        yield from workbook_sheets(source, options.sheet, recognises, notes)
     elif source.start.startswith(b"PAR1"):
         yield _parquet(source)
     else:
@@ -141,62 +135,3 @@ def _parquet(source: Source) -> Sheet:
 
     head = part(0, SAMPLE_ROWS)
     return _typed_sheet(source, head, frames(), 1)
-
-
-def _workbook(source: Source, chosen: str | None, recognises: Recognises, notes: Notes) -> Iterator[Sheet]:
-    import fastexcel
-
-    content = b"".join(source.blocks)
-    _check_extent(source.name, content)
-    try:
-        book = fastexcel.read_excel(content)
-        titles = [title for title in book.sheet_names if chosen is None or key(title) == key(chosen)]
-        if not titles:
-            raise NotThisTable(f"{source.name}: has no sheet '{chosen}'. It has {listed(book.sheet_names)}.")
-        pages = [book.load_sheet(title, header_row=None, skip_rows=0, dtypes="string") for title in titles]
-        grids = {
-            page.name: page.to_polars()
-            for page in pages
-            if page.height and (chosen or page.visible == "visible")
-        }
-    except (fastexcel.FastExcelError, pl.exceptions.PolarsError) as error:
-        raise VerglasError(
-            f"{source.name}: cannot read the workbook ({str(error).splitlines()[0]}). "
-            "Save it again, without a password."
-        ) from error
-    if not grids:
-        raise NotThisTable(f"{source.name}: no readings: the workbook is empty.")
-    for title, grid in grids.items():
-        name = f"{source.name}[{title}]" if len(grids) > 1 else source.name
-        with suppress(NotThisTable):
-            yield _grid_sheet(name, grid, recognises, notes)
-
-
-def _check_extent(name: str, content: bytes) -> None:
-    """One stray cell in a far corner would have the whole rectangle held in memory."""
-    with suppress(zipfile.BadZipFile), zipfile.ZipFile(BytesIO(content)) as archive:
-        for member in (m for m in archive.namelist() if m.startswith("xl/worksheets/")):
-            with archive.open(member) as file:
-                corner = re.search(rb'<dimension ref="\w+:([A-Z]+)(\d+)"', file.read(2048))
-            if corner:
-                columns = sum((letter - 64) * 26**at for at, letter in enumerate(reversed(corner[1])))
-                if columns * int(corner[2]) > MAX_WORKBOOK_CELLS:
-                    raise VerglasError(
-                        f"{name}: a sheet reaches to cell {(corner[1] + corner[2]).decode()}, past the limit "
-                        f"of {MAX_WORKBOOK_CELLS:,} cells. Delete the stray cells, or save it as CSV."
-                    )
-
-
-def _grid_sheet(name: str, grid: pl.DataFrame, recognises: Recognises, notes: Notes) -> Sheet:
-    # Excel holds a time of day as a time on its day zero.
-    grid = grid.select(pl.all().cast(pl.String).str.strip_prefix("1899-12-31 "))
-    rows = [[(cell or "").strip() for cell in row] for row in grid.head(SAMPLE_ROWS).rows()]
-    layout = find_layout(name, rows, recognises)
-    data = rows[layout.data_at :]
-
-    def read(wanted: Mapping[int, bool]) -> Iterator[pl.DataFrame]:
-        cells = grid.select(pl.nth(at).alias(str(at)) for at in sorted({0, *wanted})).with_row_index(ROW, 1)
-        yield without_clutter(cells.slice(layout.data_at), name, layout, rows[: layout.data_at], notes)
-
-    size = grid.height * grid.width
-    return Sheet(name, layout.header, read, layout.units, data, sampled_decimal(data), layout.station, size)

@@ -11,7 +11,9 @@ from verglas.readings.measures import MEASURES, TEMPERATURES, Measure, measure_k
 from verglas.readings.notes import listed
 from verglas.readings.sheet import Sheet
 from verglas.readings.spellings import LONGEST_NAME, key, words
-from verglas.readings.units import Unit
+from verglas.readings.units import TEMPERATURE, Unit
+
+_DEGREES = re.compile(r"(?:°|deg ?)[CF]\b|celsius|fahrenheit", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -95,7 +97,16 @@ def stated_unit(found: Found, sheet: Sheet, export: Export, settings: Mapping[st
     if written and not (written.is_amount and found.is_mapped and found.unit):
         return written
     general = settings.get("temperature") or export.units.get("temperature")
-    return _unit(measure, general, "temperature") if general and measure in TEMPERATURES else found.unit
+    if general and measure in TEMPERATURES:
+        return _unit(measure, general, "temperature")
+    titled = titled_unit(sheet) if measure in TEMPERATURES else None
+    return found.unit or titled
+
+
+def titled_unit(sheet: Sheet) -> Unit | None:
+    """The unit of temperature that the lines above the header name, if they name just one."""
+    named = {TEMPERATURE[key(text)] for text in _DEGREES.findall(sheet.titles)}
+    return named.pop() if len(named) == 1 else None
 
 
 def _unit_in_name(found: Found) -> Unit | None:

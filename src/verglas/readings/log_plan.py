@@ -8,7 +8,7 @@ import polars as pl
 
 from verglas.errors import VerglasError
 from verglas.readings.exports import Export, export_of
-from verglas.readings.log_names import Found, inside_name, measures_in, stated_unit
+from verglas.readings.log_names import Found, inside_name, measures_in, stated_unit, titled_unit
 from verglas.readings.measures import (
     MEASURES,
     STATE,
@@ -79,7 +79,7 @@ class LogPlanner:
 
     def plan(self, sheet: Sheet) -> LogPlan:
         """Raises ``NotThisTable`` when the sheet is no log."""
-        signature = (sheet.header, tuple(sheet.units.items()))
+        signature = (sheet.header, tuple(sheet.units.items()), titled_unit(sheet))
         if signature in self._plans:
             return self._plans[signature]
         plan = self._new_plan(sheet)
@@ -172,6 +172,9 @@ class LogPlanner:
             if found.measure is measure and _suits(found, sheet, at)
         ]
         candidates = [column for column in candidates if not column.is_vague] or ([] if given else candidates)
+        if measure is STATE and not export.codes and STATE.name not in self._options.codes:
+            # Where a log has both a code and its text, the text needs no table.
+            candidates = [c for c in candidates if not _holds_codes(sheet, c.at)] or candidates
         if measure in (SURFACE, STATE):
             return _sensors(given, candidates, sheet)
         if measure is SUBSURFACE and candidates and all(column.depth_cm for column in candidates):
@@ -190,6 +193,11 @@ class LogPlanner:
 
 def _cells(sheet: Sheet, at: int) -> list[str]:
     return [row[at] for row in sheet.sample if at < len(row) and row[at]]
+
+
+def _holds_codes(sheet: Sheet, at: int) -> bool:
+    codes = [cell for cell in _cells(sheet, at) if not cell.startswith("-")]
+    return bool(codes) and all(map(is_value, codes))
 
 
 def _suits(found: Found, sheet: Sheet, at: int) -> bool:

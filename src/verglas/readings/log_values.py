@@ -103,7 +103,7 @@ def settled_units(
         elif unit := _temperature_unit(found, plan, frame, settled, is_american):
             settled[found.name] = unit
             notes.name(f"Taken as {unit.label} by their values, as no unit is stated", found.column)
-        elif found.measure in (measures.SURFACE, measures.AIR):
+        elif found.measure in (measures.SURFACE, measures.AIR) and not found.is_vague:
             raise VerglasError(f"{source}: {_no_unit(found, plan)}")
         else:
             notes.add(_no_unit(found, plan) + " Until then, it is left out.")

@@ -20,6 +20,7 @@ SAMPLE_ROWS = 200
 Rows: TypeAlias = Sequence[Sequence[str]]
 Recognises: TypeAlias = Callable[[str], bool]
 
+DATE_OR_CLOCK = re.compile(r"\d:\d\d|\d[-/.]\d\d?[-/.]\d")
 _VALUE = re.compile(r"[-+−]?[.,]?\d[\d\s.,:/+\-TZeE]*(?:[AP]M|°?[CF]|%)?")
 _TIME_UNIT = re.compile(r"ts|rn|utc\d*|gmt\d*|local(time)?|iso8601|[ymdhst]+|text|code|id|date|time")
 
@@ -40,6 +41,7 @@ class Sheet:
     decimal: str | None = None
     station: str | None = None
     size: int = 0
+    titles: str = ""
 
 
 @dataclass(frozen=True)
@@ -52,6 +54,7 @@ class Layout:
     units: dict[int, str]
     station: str | None
     known: int
+    titles: str = ""
 
 
 @lru_cache(maxsize=4096)
@@ -66,7 +69,7 @@ def find_layout(name: str, rows: Rows, recognises: Recognises) -> Layout:
         raise VerglasError(f"{name}: has more than the limit of {MAX_COLUMNS:,} columns.")
     filled = [at for at, row in enumerate(rows) if any(row)]
     if not filled:
-        raise NotThisTable(f"{name}: no readings: the file is empty.")
+        raise NotThisTable(f"{name}: no readings: nothing stands in the first {SAMPLE_ROWS} rows.")
     if rows[filled[0]][0] == "TOA5" and len(filled) >= 4:
         about, names, units, _ = (rows[at] for at in filled[:4])
         known = sum(map(recognises, names))
@@ -75,42 +78,49 @@ def find_layout(name: str, rows: Rows, recognises: Recognises) -> Layout:
 
     header_at, known = _header_row(rows, filled, recognises)
     below = [at for at in filled if at > header_at]
-    has_units = bool(below) and _is_units(rows[below[0]])
+    has_units = bool(below) and _is_units(rows[below[0]], [rows[at] for at in below[1:4]])
     data_at = (below[0] if has_units else header_at) + 1
     units_of = dict(enumerate(rows[below[0]])) if has_units else {}
     header = _names(rows[header_at], rows[data_at:])
-    return Layout(header_at, data_at, header, units_of, _titled_station(rows[:header_at]), known)
+    titles = " ".join(cell for row in rows[:header_at] for cell in row)
+    return Layout(header_at, data_at, header, units_of, _titled_station(rows[:header_at]), known, titles)
 
 
 def _header_row(rows: Rows, filled: list[int], recognises: Recognises) -> tuple[int, int]:
     widths = sorted(sum(map(bool, rows[at])) for at in filled[len(filled) // 2 :])
     usual = widths[len(widths) // 2]
     best, best_width, best_known = filled[0], 0, 0
+    rows_of_values = 0
     for at in filled:
         cells = [cell for cell in rows[at] if cell]
         names = [cell for cell in cells if not is_value(cell)]
         is_wordy = 2 * len(names) > len(cells)
         is_full = len(cells) >= usual * 0.75
-        if not is_wordy and is_full and best_width >= max(2, usual * 0.75) and is_value(cells[0]):
-            break
+        if not is_wordy and is_full and best_width >= max(2, usual * 0.75):
+            # A row or two without a time may be a small table about the site, above the real one.
+            rows_of_values += 1
+            if rows_of_values > 2 or any(DATE_OR_CLOCK.search(cell) for cell in cells):
+                break
         known = sum(map(recognises, names))
-        is_pure = len(names) == len(cells)
         is_wider = len(cells) > best_width + (best_width > 1) and best_width < usual
-        if (is_wider and (is_wordy or known) and (known >= best_known or best_width < usual * 0.75)) or (
-            known > best_known and is_pure and (known > 1 or len(cells) > best_width)
-        ):
+        is_shapelier = is_wider and (is_wordy or known) and (known >= best_known or best_width < usual * 0.75)
+        is_better_known = known > best_known and (known > 1 or len(cells) > best_width)
+        if is_shapelier or (is_better_known and len(names) == len(cells)):
             best, best_width, best_known = at, len(cells), known
     return best, best_known
 
 
-def _is_units(row: Sequence[str]) -> bool:
+def _is_units(row: Sequence[str], below: Rows) -> bool:
     cells = [cell for cell in row if key(cell) or is_unit(cell)]
     if not cells or any(map(is_value, cells)):
         return False
     units = [cell for cell in cells if is_unit(cell) or cell[0] + cell[-1] in ("[]", "()")]
     clocks = [cell for cell in cells if _TIME_UNIT.fullmatch(key(cell)) and cell not in units]
-    # One letter alone is as likely to be a grade or a direction.
-    is_telling = any(len(cell) > 1 for cell in units) or len(units) + len(clocks) == len(cells)
+    # A letter may as well be a grade or a direction, but then has no numbers below it.
+    under = [
+        cell for later in below for unit, cell in zip(row, later, strict=False) if cell and unit in units
+    ]
+    is_telling = not under or any(map(is_value, under))
     return bool(units) and is_telling and 2 * (len(units) + len(clocks)) > len(cells)
 
 

@@ -23,7 +23,7 @@ Sources: TypeAlias = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 STANDARD_INPUT = "standard input"
 BLOCK_BYTES = 4 * 2**20
 MAX_UNPACKED_BYTES = 4 * 2**30
-MAX_PACKING_RATIO = 400
+MAX_PACKING_RATIO = 200
 MAX_NESTING = 3
 MAX_MEMBERS = 50_000
 _SMALL_BYTES = 64 * 2**20
@@ -170,7 +170,7 @@ class _Unpacker:
                         yield piece
             if rest := inflater.flush():
                 yield rest
-        except IsalError as error:
+        except IsalError as error:  # type: ignore[misc]
             raise VerglasError(f"{name}: the gzip file is damaged ({error}). Copy it again.") from error
         if not inflater.eof:
             raise VerglasError(f"{name}: the gzip file is cut short. Copy it again.")

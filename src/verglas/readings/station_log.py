@@ -203,8 +203,8 @@ class _LogReading:
             lost, place = int(is_lost.sum()), origins(is_lost.arg_max() or 0)
             if lost == frame.height or lost > max(_FEW_ROWS, frame.height * _FEW_SHARE):
                 raise VerglasError(
-                    f"{place}: no readings can be placed in this and {lost - 1:,} more of {frame.height:,} rows, "
-                    "which lack a time or a station. Fill them in, or check --map time and --map station."
+                    f"{place}: lacks a time or a station, as do {lost:,} of all {frame.height:,} rows. "
+                    "Fill them in, or check --map time and --map station."
                 )
             self._notes.count("Rows left out for want of a time or a station", lost, place)
             frame = frame.filter(~is_lost)

@@ -14,61 +14,30 @@ from verglas.readings.spellings import LONGEST_NAME, bare_key, key
 from verglas.readings.texts import as_text
 from verglas.readings.zones import offset_minutes
 
-_WHOLE = [
-    "time",
-    "datetime",
-    "timestamp",
-    "dateandtime",
-    "obtime",
-    "obstime",
-    "observationtime",
-    "observedat",
-    "measuredat",
-    "measuredtime",
-    "measurementtime",
-    "validtime",
-    "valid",
-    "ts",
-    "tmstamp",
-    "zeitstempel",
-    "zeitpunkt",
-    "aikaleima",
-    "datahora",
-    "fechahora",
-    "epoch",
-    "unixtime",
-]
-_DATES = ["date", "data", "datum", "fecha", "dato", "paivamaara", "pvm", "obsdate", "日期", "day"]
-_CLOCKS = [
-    "time",
-    "timeofday",
-    "clock",
-    "horario",
-    "hora",
-    "heure",
-    "zeit",
-    "uhrzeit",
-    "tid",
-    "aika",
-    "klo",
-    "laikas",
-    "obstime",
-    "時間",
-    "时间",
-    "hour",
-    "hhmm",
-]
-_PARTS = [
-    names.split()
-    for names in (
-        "year yyyy yr vuosi jahr 年",
-        "month mo mon kk kuukausi monat 月 mm",
-        "day dd dy pv paiva tag 日",
-        "hour hh hr tunti stunde 時 时 time klo",
-        "minute min mi mn minuutti 分",
-        "second sec ss 秒",
-    )
-]
+
+def _names(text: str) -> list[str]:
+    return text.split()
+
+
+_WHOLE = _names(
+    "time datetime timestamp dateandtime obtime obstime observationtime observedat measuredat measuredtime "
+    "measurementtime validtime valid ts tmstamp zeitstempel zeitpunkt aikaleima datahora fechahora epoch "
+    "unixtime recordedat recorded observed readingtime sampletime logtime messzeit"
+)
+_DATES = _names("date data datum fecha dato paivamaara pvm obsdate observationdate measurementdate 日期")
+_CLOCKS = _names("time timeofday clock horario hora heure zeit uhrzeit tid aika klo laikas obstime 時間 时间")
+_HOURS = _names("hour hh hr hhmm tunti stunde 時 时")
+_MINUTES = _names("minute min mi mn mm minuutti 分")
+_YEARS = _names("year yyyy yr vuosi jahr 年")
+_DAYS = _names("day dd dy pv paiva tag 日")
+_PARTS = (
+    _YEARS,
+    _names("month mo mon kk kuukausi monat 月 mm"),
+    _DAYS,
+    _HOURS + _CLOCKS,
+    _MINUTES,
+    _names("second sec ss 秒"),
+)
 _ZONE_IN_NAME = re.compile(
     r"(?:[\s_(\[]+|^|(?<=[a-z])(?=UTC|GMT))"
     r"((?i:utc|gmt)(?:\s*[+\-−]\s*\d{1,2}(?::?\d\d)?)?|[+\-−]\d\d:?\d\d|Z)[\s)\]]*$"
@@ -129,7 +98,7 @@ def _name_key(name: str) -> str:
 
 def is_time_name(name: str) -> bool:
     """Whether a column of this name may hold a time or a part of one."""
-    return _name_key(name) in {*_WHOLE, *_DATES, *_CLOCKS, *_PARTS[0]}
+    return _name_key(name) in {*_WHOLE, *_DATES, *_CLOCKS, *_HOURS, *_YEARS}
 
 
 def find_time(
@@ -151,23 +120,27 @@ def find_time(
             f"--map time={mapped}: joins more columns than year, month, day, hour, minute, second."
         )
     spellings = [_name_key(name) for name in names]
-    places = places or find([*spellings, *(_WHOLE + _DATES[:-1] + _CLOCKS[:-2] if is_main else [])])
+    places = places or find([*spellings, *(_WHOLE + _DATES + _CLOCKS if is_main else [])])
     if is_main and len(places) <= 1:
         parts: list[int] = []
         for part in _PARTS:
-            if not (found := find(["mm", *part] if len(parts) == 4 else part, parts)):
+            if not (found := find(part, parts)):
                 break
             parts += found
+            if len(parts) == 4 and _share(sheet, found[0], _HAS_CLOCK):
+                break
         lacks_date = not places or _share(sheet, places[0], _HAS_DATE) == 0
-        dates = [at for at in find(_DATES, places) if _share(sheet, at, _HAS_DATE) != 0]
+        dates = [at for at in find([*_DATES, "day"], places) if _share(sheet, at, _HAS_DATE) != 0]
         if lacks_date and places and dates:
             places = dates + places
         elif lacks_date and len(parts) >= 3:
             places = parts if len(parts) > 3 else parts + places
         elif places and _lacks_clock(sheet, places[0]):
-            places += [at for at in find(_CLOCKS, places) if _share(sheet, at, _HAS_DATE) in (0, None)]
-    if is_main and len(places) == 2 and keys[places[1]] in _PARTS[3][:-2]:
-        places += find(_PARTS[4])
+            places += [
+                at for at in find(_CLOCKS + _HOURS, places) if _share(sheet, at, _HAS_DATE) in (0, None)
+            ]
+    if is_main and len(places) == 2 and keys[places[1]] in _HOURS:
+        places += find(_MINUTES)
     return TimeColumns(tuple(places), _offset(sheet, places)) if places else None
 
 
