@@ -1,5 +1,156 @@
 """The ``verglas camera`` commands."""
 
+import os
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
 import typer
 
+from verglas.cli.camera_classify import classify
+from verglas.cli.camera_options import LabelsArgument, ModelOption, RoadOption, WeightsOption, check_output
+from verglas.cli.messages import progress_bar, say
+from verglas.cli.options import Format, FormatOption, OutputOption, PlotOption, SeedOption
+from verglas.cli.table_options import DateOrderOption, MapOption, MappingOption, TimezoneOption, read_options
+
 app = typer.Typer(no_args_is_help=True, help="Tell the surface state from pictures.")
+app.command()(classify)
+
+
+class Features(StrEnum):
+    DEEP = "deep"
+    CLASSIC = "classic"
+
+
+class Search(StrEnum):
+    PSO = "pso"
+    GRID = "grid"
+
+
+@app.command()
+def train(
+    labels: LabelsArgument,
+    output: OutputOption,
+    features: Annotated[
+        Features, typer.Option(case_sensitive=False, help="A pretrained backbone's, or the paper's 13.")
+    ] = Features.DEEP,
+    search: Annotated[
+        Search, typer.Option(case_sensitive=False, help="How to tune the classic SVM.")
+    ] = Search.PSO,
+    adapt: Annotated[
+        bool,
+        typer.Option("--adapt/--from-scratch", help="Whether deep training starts from the default model."),
+    ] = True,
+    road: RoadOption = None,
+    weights: WeightsOption = None,
+    seed: SeedOption = 0,
+    map: MapOption = None,
+    mapping: MappingOption = None,
+    timezone: TimezoneOption = None,
+    style: FormatOption = Format.TABLE,
+) -> None:
+    """Fit a model on your own labelled pictures."""
+    from verglas import camera
+    from verglas.camera.tables import training_table
+    from verglas.cli.results import show
+
+    marked = camera.Road.read(road) if road is not None else None
+    examples, notes = camera.read_examples(labels, read_options(map, mapping, timezone), marked)
+    named = (path for example in examples for path in (example.picture, example.road))
+    check_output(output, labels, labels / "labels.csv", road, mapping, *named)
+    say(*notes)
+    with progress_bar() as progress:
+        model = camera.train(
+            examples,
+            features=features,
+            search=search,
+            adapt=adapt,
+            weights=weights,
+            seed=seed,
+            progress=progress,
+        )
+    model.save(output)
+    say(*model.training["notes"], f"Wrote {output}.")
+    show(training_table(model), style)
+
+
+@app.command()
+def evaluate(
+    labels: LabelsArgument,
+    model: ModelOption = None,
+    road: RoadOption = None,
+    plot: PlotOption = None,
+    weights: WeightsOption = None,
+    map: MapOption = None,
+    mapping: MappingOption = None,
+    timezone: TimezoneOption = None,
+    style: FormatOption = Format.TABLE,
+) -> None:
+    """Score a model on labelled pictures that it was not fitted on. --plot draws each feature by state."""
+    from verglas import camera
+    from verglas.cli.results import show
+
+    marked = camera.Road.read(road) if road is not None else None
+    examples, notes = camera.read_examples(labels, read_options(map, mapping, timezone), marked)
+    if plot:
+        check_output(
+            plot,
+            labels,
+            road,
+            model,
+            *(path for example in examples for path in (example.picture, example.road)),
+        )
+    say(*notes)
+    loaded = camera.CameraModel.load(model, weights=weights)
+    with progress_bar() as progress:
+        evaluation = camera.evaluate(loaded, examples, with_features=plot is not None, progress=progress)
+    show(evaluation.table(), style)
+    say(*evaluation.summary())
+    if plot:
+        evaluation.plot(plot)
+
+
+@app.command()
+def label(
+    frames: Annotated[
+        list[Path], typer.Argument(metavar="FRAMES...", help="Time-stamped pictures, or folders of them.")
+    ],
+    log: Annotated[list[Path], typer.Option("--log", help="The log of a station by the camera. Repeatable.")],
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="Write the labels to this CSV file.")
+    ] = None,
+    station: Annotated[str | None, typer.Option(help="Which of the log's stations.")] = None,
+    frame_timezone: Annotated[
+        str | None,
+        typer.Option(metavar="ZONE", help="The zone of the camera's clock. --timezone is the log's."),
+    ] = None,
+    within: Annotated[
+        float, typer.Option(metavar="MINUTES", help="How far a reading may be from its frame.")
+    ] = 15,
+    map: MapOption = None,
+    mapping: MappingOption = None,
+    timezone: TimezoneOption = None,
+    date_order: DateOrderOption = None,
+    style: FormatOption = Format.TABLE,
+) -> None:
+    """Label an archive's frames with the surface state that a station logged."""
+    import polars as pl
+
+    from verglas.camera import label_frames
+    from verglas.cli.results import show, write_csv
+    from verglas.readings import read_station_log
+
+    readings = read_station_log(log, read_options(map, mapping, timezone, date_order))
+    say(*readings.notes)
+    labels = label_frames(frames, readings, station=station, frame_timezone=frame_timezone, within_min=within)
+    say(*labels.notes)
+    if output:
+        logs_in_folders = (file for path in log for file in path.rglob("*"))
+        check_output(output, *log, *logs_in_folders, mapping, *labels.frame["file"])
+        # A label table names its files from where it lies.
+        files = [
+            os.path.relpath(Path(file).resolve(), output.resolve().parent) for file in labels.frame["file"]
+        ]
+        write_csv([labels.frame.with_columns(file=pl.Series(files))], output, zone=labels.zone)
+    else:
+        show(labels.frame, style, zone=labels.zone)

@@ -1,0 +1,168 @@
+"""The accuracy sections of benchmarks/camera.py."""
+
+import time
+from dataclasses import replace
+
+import numpy as np
+from camera_peers import scikit_image_features
+from measure import reference_data, report
+
+from verglas.camera import CameraModel, Road, evaluate, read_examples
+from verglas.camera.blocks import PURE, Grid
+from verglas.camera.examples import state_of_pixels
+from verglas.camera.features import ClassicFeatures, DeepFeatures, describe_blocks
+from verglas.camera.model import found_road
+from verglas.camera.pictures import decode
+from verglas.camera.road import NOT_ROAD, STATE_CODES
+from verglas.camera.training import Lessons
+from verglas.camera.views import DEGRADATIONS, degraded
+from verglas.camera.workers import in_parallel
+from verglas.surface import KNOWN_STATES, State
+
+ALL_ROAD = Road.from_polygons([[(0, 0), (1, 0), (1, 1), (0, 1)]])
+BLOCKS_OF_32 = Grid(8, 8, 32, 32)
+
+
+def examples_of(name, road=None):
+    return read_examples(reference_data() / "camera" / name, road=road)[0]
+
+
+def fold_models(lessons, **options):
+    """For each example, a model that was fitted, tuned and calibrated without its fold."""
+    models = {fold: lessons.without_fold(fold).model(**options) for fold in set(lessons.folds)}
+    return [models[fold] for fold in lessons.folds]
+
+
+def report_frames(name, truths, answers):
+    """``water`` counts as wet only where the labels have no water."""
+    truths, answers = np.array(truths), np.array(answers)
+    if State.WATER not in truths:
+        answers = np.where(answers == State.WATER, State.WET, answers)
+    others = truths != State.DRY
+    report(
+        name,
+        f"{np.mean(truths == answers):.3f} of {len(truths)}",
+        f"commonest state {max(np.mean(truths == state) for state in KNOWN_STATES):.3f}; "
+        f"unknown {np.sum(answers == State.UNKNOWN)}; "
+        f"called dry {np.sum(answers[others] == State.DRY)} of {others.sum()} others",
+    )
+
+
+def block_truths(codes):
+    """Which blocks of 32 px are at least 80 % road, and their states."""
+    pure = BLOCKS_OF_32.cover(codes > NOT_ROAD) >= PURE
+    parts = np.stack([BLOCKS_OF_32.cover(codes == STATE_CODES[state])[pure] for state in KNOWN_STATES])
+    return pure, np.array(KNOWN_STATES)[parts.argmax(axis=0)]
+
+
+def street_scores(name, lessons, models):
+    def tested(pair):
+        example, model = pair
+        rgb, road = example.load()
+        codes = road.codes(*rgb.shape[:2])
+        pure, truths = block_truths(codes)
+        cells = model.features.cells(rgb, BLOCKS_OF_32)
+        marked = BLOCKS_OF_32.cover(codes > NOT_ROAD, cells.shape[:2])
+        marked[marked < model.features.purity] = 0
+        cover, blocks = describe_blocks(model.features, BLOCKS_OF_32, cells, marked)
+        answers = np.array(model.states)[model.head.scores(blocks).argmax(axis=1)][pure[cover > 0]]
+        found = found_road(model.features, model.finder, cells) > 0
+        overlap = (found & (marked > 0)).sum(), (found | (marked > 0)).sum()
+        verdicts = model.classify(rgb, road), model.classify(rgb)
+        return truths, answers, overlap, state_of_pixels(codes), *verdicts
+
+    rows = in_parallel(tested, zip(lessons.examples, models, strict=True))
+    truths, answers, overlaps, states, given, found = zip(*rows, strict=True)
+    truths, answers = np.concatenate(truths), np.concatenate(answers)
+    baseline = f"always dry {np.mean(truths == State.DRY):.3f}"
+    report(f"{name}: blocks of 32 px", f"{np.mean(truths == answers):.3f} of {len(truths)}", baseline)
+    report(f"{name}: road found, overlap over union", f"{np.divide(*np.sum(overlaps, axis=0)):.3f}")
+    report_frames(f"{name}: frames, road given", states, [verdict.state for verdict in given])
+    report_frames(f"{name}: frames, road found", states, [verdict.state for verdict in found])
+    known = [(v.confidence, v.state == state) for v, state in zip(found, states, strict=True) if v.confidence]
+    report(
+        f"{name}: mean confidence",
+        "{:.3f}".format(*np.mean(known, axis=0)),
+        f"right {np.mean(known, axis=0)[1]:.3f}",
+    )
+    return states
+
+
+def street(lessons=None):
+    """Deep models on street-masks, five folds by group, from scratch."""
+    lessons = lessons or Lessons.read(examples_of("street-masks"), DeepFeatures(), None)
+    models = fold_models(lessons)
+    states = street_scores("Deep, street-masks", lessons, models)
+
+    def tested(index):
+        rgb = decode(lessons.examples[index].picture)
+        how = DEGRADATIONS[index % len(DEGRADATIONS)]
+        return models[index].classify(degraded(rgb, how, np.random.default_rng(index)), night=False).state
+
+    answers = list(in_parallel(tested, range(len(models))))
+    for first, how in enumerate(DEGRADATIONS):
+        part = slice(first, None, len(DEGRADATIONS))
+        report_frames(f"Deep, street-masks: a quarter of the frames, {how}", states[part], answers[part])
+
+
+def concrete(lessons=None):
+    """Deep models on rscd-concrete, five folds by date, from scratch."""
+    lessons = lessons or Lessons.read(examples_of("rscd-concrete", ALL_ROAD), DeepFeatures(), None)
+    pairs = zip(lessons.examples, fold_models(lessons), strict=True)
+    answers = in_parallel(lambda pair: pair[1].classify(pair[0].picture).state, pairs)
+    report_frames("Deep, rscd-concrete", [example.state for example in lessons.examples], list(answers))
+
+
+def default():
+    """The shipped model on the two test sets."""
+    import polars as pl
+
+    model = CameraModel.load()
+    scored = [each for each in examples_of("web-photos") if each.state in (State.DRY, State.WET, State.SNOW)]
+    frames = evaluate(model, scored).frames
+    report_frames("Default, web-photos", frames["truth"].to_list(), frames["state"].to_list())
+    folder = reference_data() / "camera" / "web-photos"
+    bare = pl.read_csv(folder / "labels.csv").filter(state="other")["file"]
+    snowy = [model.classify(folder / name).state is State.SNOW for name in bare]
+    report("Default, bare roads in snow called snow", f"{sum(snowy)} of {len(snowy)}", "target: at most 20 %")
+    roadside = [replace(each, night=None) for each in examples_of("roadside-frames")]
+    frames = evaluate(model, roadside).frames
+    report_frames("Default, labelled roadside-frames", frames["truth"].to_list(), frames["state"].to_list())
+    told = frames.filter(pl.col("truth").is_in(["dry", "wet", "snow"]))
+    report_frames(
+        "Default, those that are dry, wet or snow", told["truth"].to_list(), told["state"].to_list()
+    )
+
+
+def classic():
+    """The paper's method by both searches, beside scikit-image with scikit-learn's SVC on the same folds."""
+    from sklearn.model_selection import PredefinedSplit, cross_val_predict
+    from sklearn.pipeline import make_pipeline
+    from sklearn.preprocessing import StandardScaler
+    from sklearn.svm import SVC
+
+    lessons = Lessons.read(examples_of("street-masks"), ClassicFeatures(), None)
+    features, truths, folds = [], [], []
+    for example, fold in zip(lessons.examples, lessons.folds, strict=True):
+        rgb, road = example.load()
+        pure, states = block_truths(road.codes(*rgb.shape[:2]))
+        features += list(scikit_image_features(rgb, 32)[pure])
+        truths += list(states)
+        folds += [fold] * len(states)
+    for penalty in (1, 10):
+        peer = make_pipeline(StandardScaler(), SVC(C=penalty))
+        answers = cross_val_predict(peer, np.array(features), np.array(truths), cv=PredefinedSplit(folds))
+        report(
+            f"scikit-image + SVC(C={penalty}): blocks of 32 px",
+            f"{np.mean(answers == truths):.3f} of {len(truths)}",
+        )
+    for search in ("grid", "pso"):
+        start = time.perf_counter()
+        models = fold_models(lessons, search=search)
+        tried = np.mean([model.training["settings_tried"] for model in set(models)])
+        report(
+            f"Classic, {search}: training",
+            f"{(time.perf_counter() - start) / 5:.1f} s",
+            f"{tried:.0f} settings tried",
+        )
+        street_scores(f"Classic, {search}", lessons, models)

@@ -1,0 +1,101 @@
+"""The frozen backbone: finding its weights, keeping its graph, and running it."""
+
+import hashlib
+import os
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnxruntime
+from numpy.typing import NDArray
+from platformdirs import user_cache_path
+
+from verglas.atomic import replacing
+from verglas.camera.pictures import Pixels, resized
+from verglas.errors import VerglasError
+
+NAME = "facebook/dinov2-small"
+SHA256 = "ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1"
+LAYERS = (2, 8, 10, 12)
+PATCHES = 16
+SIDE = 14 * PATCHES
+_WEIGHTS_FILE = "model.safetensors"
+# A change to the graph needs a new name here, or an earlier release's graph is used.
+_GRAPH_FILE = "dinov2-small-1.graph"
+_MEND = (
+    f"Download https://huggingface.co/{NAME}/resolve/main/{_WEIGHTS_FILE} (88 MB) on any machine, put it in "
+    "a folder, and name that folder with --weights or VERGLAS_WEIGHTS"
+)
+
+
+class Backbone:
+    """DINOv2-small on one thread. Many threads may call it at once, which beats many threads in one call."""
+
+    def __init__(self, graph: bytes) -> None:
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1
+        options.log_severity_level = 4
+        self._session = onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+
+    def patches(self, rgb: Pixels) -> NDArray[np.float32]:
+        """The features of a picture squashed to a square: (16, 16, 1536)."""
+        (tokens,) = self._session.run(None, {"picture": resized(rgb, SIDE, SIDE)})
+        return tokens[0, 1:].reshape(PATCHES, PATCHES, -1)
+
+
+def load_backbone(weights: str | Path | None = None) -> Backbone:
+    """The backbone, from a folder or a Hugging Face name. Without either, from the cache or ``NAME``."""
+    folder = Path(os.environ.get("VERGLAS_CACHE") or user_cache_path("verglas"))
+    return _load(str(weights or os.environ.get("VERGLAS_WEIGHTS") or NAME), folder / _GRAPH_FILE)
+
+
+@cache
+def _load(source: str, kept: Path) -> Backbone:
+    if source != NAME:
+        published_weights(source)
+    with suppress(OSError):
+        content = kept.read_bytes()
+        if hashlib.sha256(content[32:]).digest() == content[:32]:
+            return Backbone(content[32:])
+
+    from verglas.camera.graph import dinov2_graph
+
+    graph = dinov2_graph(published_weights(source), PATCHES, LAYERS, int8=True)
+    # With nowhere to write, the graph is built again next time, which takes about a second.
+    with suppress(OSError, VerglasError):
+        kept.parent.mkdir(parents=True, exist_ok=True)
+        with replacing(kept) as file:
+            file.write(hashlib.sha256(graph).digest() + graph)
+    return Backbone(graph)
+
+
+def published_weights(source: str = NAME) -> dict[str, NDArray[Any]]:
+    """The tensors of ``NAME``. Any other file is refused, as the heads are fitted on these very weights."""
+    from safetensors.numpy import load
+
+    path = Path(source).expanduser()
+    if path.is_dir():
+        path /= _WEIGHTS_FILE
+    elif not path.exists() and len(path.parts) == 2 and source[0].isalnum():
+        path = _downloaded(source)
+    if not path.is_file():
+        raise VerglasError(f"{path}: the backbone's weights are not there. {_MEND}.")
+    with path.open("rb") as file:
+        if hashlib.file_digest(file, "sha256").hexdigest() != SHA256:
+            raise VerglasError(f"{path}: damaged, or not the weights of {NAME}. {_MEND}.")
+    return load(path.read_bytes())
+
+
+def _downloaded(name: str) -> Path:
+    from huggingface_hub import hf_hub_download
+
+    try:
+        return Path(hf_hub_download(name, _WEIGHTS_FILE))
+    except Exception as error:  # The client passes on the errors of whichever HTTP library it uses.
+        raise VerglasError(
+            f"The deep path needs the weights of {name}, which are not on this machine and could not be "
+            f"downloaded ({type(error).__name__}). {_MEND}. Or train a model with --features classic, which "
+            "needs no download and is much less accurate."
+        ) from error

@@ -1,0 +1,98 @@
+"""What a picture is good for, judged from its pixels alone: faults, night, and sameness."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from verglas.camera.pictures import Pixels
+
+LEAST_SHARPNESS = 0.24
+"""About that of a street scene blurred over 1 % of its width."""
+
+_SAMPLE_SIDE = 256
+# Cameras print their name and clock along the top and bottom.
+_BANNER = 0.12
+_LUMA = np.array([0.2125, 0.7154, 0.0721], dtype=np.float32)
+
+
+@dataclass(frozen=True, eq=False)
+class Look:
+    """A sample of a frame's pixels, about 256 to a side whatever its size. Levels run from 0 to 255."""
+
+    rgb: NDArray[np.float32]
+
+    @classmethod
+    def at(cls, frame: Pixels) -> "Look":
+        down, across = (max(1, round(side / _SAMPLE_SIDE)) for side in frame.shape[:2])
+        return cls(np.ascontiguousarray(frame[::down, ::across].transpose(2, 0, 1), dtype=np.float32))
+
+    @cached_property
+    def grey(self) -> NDArray[np.float32]:
+        return np.einsum("c,cyx->yx", _LUMA, self.rgb)
+
+    @cached_property
+    def scene(self) -> NDArray[np.float32]:
+        """The grey picture without its banners."""
+        margin = round(_BANNER * len(self.grey))
+        return self.grey[margin:-margin]
+
+    @cached_property
+    def monochrome(self) -> bool:
+        """As from a camera that has switched to infrared."""
+        red, green, blue = self.rgb[:, ::3, ::3]
+        return bool(np.mean(np.abs(red - green) + np.abs(blue - green) > 4) < 0.03)
+
+    def flatness(self) -> float:
+        """The share of pixels that equal their neighbours. Drawings have many, and photographs few."""
+        same_across, same_down = (
+            self.grey[1:, 1:] == self.grey[1:, :-1],
+            self.grey[1:, 1:] == self.grey[:-1, 1:],
+        )
+        return float(np.mean(same_across & same_down))
+
+    def sharpness(self) -> float:
+        """Fine detail against coarse, in the less sharp direction. Sums of three damp the noise."""
+        ratios = []
+        for lines in (self.scene, self.scene.T):
+            quiet = lines[:, :-2:3] + lines[:, 1:-1:3] + lines[:, 2::3]
+            fine, coarse = quiet[4:] - 2 * quiet[2:-2] + quiet[:-4], quiet[8:] - quiet[:-8]
+            ratios.append(np.sqrt(np.square(fine).mean() / (np.square(coarse).mean() + 1e-6)))
+        return float(min(ratios))
+
+    @cached_property
+    def _levels(self) -> NDArray[np.float32]:
+        """The scene's darkest and brightest, without the outer 2 % of each."""
+        ranked = np.sort(self.scene[::3, ::3], axis=None)
+        return ranked[[len(ranked) // 50, -1 - len(ranked) // 50]]
+
+    def fault(self, least_sharpness: float = LEAST_SHARPNESS) -> str | None:
+        """Why no state can be read from this frame, if so."""
+        darkest, brightest = self._levels
+        if brightest < 30:
+            return "too dark"
+        if self.flatness() > 0.7 and np.ptp(self.grey) > 60:
+            return "a placeholder card, not a camera's picture"
+        if brightest - darkest < 6:
+            return "blocked or blank: the picture shows no detail"
+        if self.sharpness() < least_sharpness:
+            return "blurred, or the lens is blocked"
+        return None
+
+    def night(self) -> bool:
+        """Whether the frame is dim, dark where the sky would be, lit by sodium lamps, or in infrared."""
+        height = len(self.grey)
+        upper = np.sort(self.rgb[:, height // 12 : height // 3 : 2, ::2].max(axis=0), axis=None)
+        sky = upper[len(upper) * 3 // 4]
+        red, _, blue = self.rgb[:, ::3, ::3].mean(axis=(1, 2))
+        if self.monochrome:
+            return bool(sky < max(150, self.grey[height // 2 :].mean() + 30))
+        return bool(sky < 90 or self._levels[1] < 100 or blue < 0.55 * red)
+
+    def same_as(self, other: "Look") -> bool:
+        """Whether two frames differ by no more than a clock and a video codec can explain."""
+        if self.scene.shape != other.scene.shape:
+            return False
+        change = np.abs(self.scene - other.scene)
+        return bool(change.mean() < 0.25 and np.mean(change > 6) < 0.001)

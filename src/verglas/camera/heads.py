@@ -1,0 +1,87 @@
+"""The small classifiers on top of the features. Each turns rows into a score per class."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from itertools import combinations
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from verglas.camera.blocks import Floats
+from verglas.tuning.machine import RbfMachine, squared_distances
+
+Arrays: TypeAlias = Mapping[str, NDArray[Any]]
+
+
+@dataclass(frozen=True, eq=False)
+class LinearHead:
+    """Logistic regression. ``weights`` is (classes, features + 1), for standardised features and a bias."""
+
+    mean: Floats
+    scale: Floats
+    weights: Floats
+
+    def scores(self, rows: Floats) -> Floats:
+        """(rows, classes)."""
+        slopes = self.weights[:, :-1] / self.scale
+        return rows @ slopes.T + (self.weights[:, -1] - slopes @ self.mean)
+
+    def familiar(self, rows: Floats) -> NDArray[np.bool_]:
+        """All rows: on the deep path it is the road finder that turns away what it does not know."""
+        return np.ones(len(rows), dtype=bool)
+
+    def to_arrays(self, prefix: str) -> Arrays:
+        return {prefix + name: value for name, value in vars(self).items()}
+
+
+@dataclass(frozen=True, eq=False)
+class SvmHead:
+    """A one-against-one RBF machine on standardised features, whose classes are 0, 1, 2 …"""
+
+    mean: Floats
+    scale: Floats
+    machine: RbfMachine
+    landmarks: Floats
+    """Standardised training rows, spread so that every other is near one."""
+    reach: float
+    """The squared distance to the nearest landmark beyond which a row is unfamiliar."""
+
+    def scores(self, rows: Floats) -> Floats:
+        """Each class's narrowest margin over the others: positive for a class that wins all its contests."""
+        assert self.machine.classes is not None
+        count = len(self.machine.classes)
+        margins = np.full((len(rows), count, count), np.inf)
+        decisions = self.machine.decide((rows - self.mean) / self.scale)
+        for pair, (first, second) in enumerate(combinations(range(count), 2)):
+            margins[:, first, second], margins[:, second, first] = decisions[:, pair], -decisions[:, pair]
+        return margins.min(axis=2)
+
+    def familiar(self, rows: Floats) -> NDArray[np.bool_]:
+        """Far from all it has seen, a machine answers with its bias, which may well be "dry"."""
+        points = np.asarray((rows - self.mean) / self.scale, dtype=np.float64)
+        return (
+            squared_distances(points, np.asarray(self.landmarks, dtype=np.float64)).min(axis=1) <= self.reach
+        )
+
+    def to_arrays(self, prefix: str) -> Arrays:
+        own = {prefix + name: np.asarray(value) for name, value in vars(self).items() if name != "machine"}
+        return own | self.machine.to_arrays(f"{prefix}svm_")
+
+
+Head: TypeAlias = LinearHead | SvmHead
+
+
+def head_from_arrays(arrays: Arrays, prefix: str) -> Head:
+    """The reverse of ``to_arrays``."""
+    mean, scale = arrays[f"{prefix}mean"], arrays[f"{prefix}scale"]
+    if f"{prefix}weights" in arrays:
+        return LinearHead(mean, scale, arrays[f"{prefix}weights"])
+    machine = RbfMachine.from_arrays(arrays, f"{prefix}svm_")
+    return SvmHead(mean, scale, machine, arrays[f"{prefix}landmarks"], float(arrays[f"{prefix}reach"]))
+
+
+def softmax(scores: Floats) -> Floats:
+    """Scores as probabilities, row by row."""
+    odds = np.exp(scores - scores.max(axis=1, keepdims=True))
+    return odds / odds.sum(axis=1, keepdims=True)

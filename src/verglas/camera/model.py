@@ -1,0 +1,142 @@
+"""A camera model: its file, and how it judges one frame."""
+
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from verglas.camera.blocks import Floats, Grid
+from verglas.camera.checks import LEAST_SHARPNESS, Look
+from verglas.camera.features import Features, describe_blocks, features_named
+from verglas.camera.heads import Head, LinearHead, head_from_arrays, softmax
+from verglas.camera.pictures import Picture, Pixels, UnreadablePicture, decode
+from verglas.camera.road import Road
+from verglas.camera.verdict import Verdict, verdict_of_blocks
+from verglas.modelfile import ModelFile, opened
+from verglas.surface import State
+
+DEFAULT_MODEL = Path(__file__).with_name("default.verglas")
+LEAST_ROAD = 0.015
+"""Of the frame: four of the backbone's patches."""
+
+NO_ROAD = "no road found: the view is blocked, or the road needs marking with a polygon or mask"
+_KIND, _VERSION = "camera", 1
+# Inside a marked road, a cell is left out only when the finder is all but sure that something else is there.
+_SURELY_NOT_ROAD = -6.0
+_LEAST_CLEAR = 0.3
+
+
+@dataclass(frozen=True, eq=False)
+class CameraModel:
+    """Features, a head that tells ``states`` apart, and one that finds the road. Threads may share it."""
+
+    features: Features
+    states: tuple[State, ...]
+    head: Head
+    finder: Head | None
+    """Scores "not road" and "road". Without one, the whole frame counts unless the road is given."""
+    temperature: float = 1.0
+    knows_night: bool = False
+    least_sharpness: float = LEAST_SHARPNESS
+    training: dict[str, Any] = field(default_factory=dict)
+    scores: dict[str, Any] = field(default_factory=dict)
+
+    @classmethod
+    def load(cls, path: str | Path | None = None, *, weights: str | Path | None = None) -> Self:
+        """A saved model, or without ``path`` the default. ``weights`` is a folder or a Hugging Face name."""
+        with opened(path or DEFAULT_MODEL, _KIND, _VERSION) as stored:
+            settings, arrays = stored.settings, stored.arrays
+            features = features_named(settings["features"]["name"], weights)
+            if features.settings() != settings["features"]:
+                raise ValueError("it was fitted on other features")
+            model = cls(
+                features,
+                tuple(map(State, settings["states"])),
+                head_from_arrays(arrays, "state_"),
+                head_from_arrays(arrays, "road_") if "road_mean" in arrays else None,
+                float(settings["temperature"]),
+                bool(settings["knows_night"]),
+                float(settings["least_sharpness"]),
+                stored.training,
+                stored.scores,
+            )
+            for head, classes in ((model.head, len(model.states)), (model.finder, 2)):
+                if head and np.isfinite(head.scores(head.mean[None])).sum() != classes:
+                    raise ValueError("a head does not fit its classes")
+            return model
+
+    def save(self, path: str | Path) -> None:
+        """Write the model. The backbone is named in the file, and not stored in it."""
+        settings = {
+            "features": self.features.settings(),
+            "states": list(self.states),
+            "temperature": self.temperature,
+            "knows_night": self.knows_night,
+            "least_sharpness": self.least_sharpness,
+        }
+        arrays = {**self.head.to_arrays("state_"), **(self.finder.to_arrays("road_") if self.finder else {})}
+        ModelFile(_KIND, _VERSION, ["picture"], self.training, self.scores, settings, arrays).save(path)
+
+    def classify(self, picture: Picture, road: Road | None = None, *, night: bool | None = None) -> Verdict:
+        """Judge one frame on its own. A picture that cannot be used gives ``UNKNOWN``, and no error.
+
+        ``night`` says whether it is night, for a caller who knows; by default the picture decides.
+        """
+        try:
+            rgb = decode(picture)
+        except UnreadablePicture as error:
+            return self.unknown(str(error))
+        return self.judge(rgb, Look.at(rgb), road, night)
+
+    def unknown(self, reason: str) -> Verdict:
+        """The verdict on a frame that gives no evidence."""
+        return Verdict(State.UNKNOWN, self.states, reason)
+
+    def judge(self, rgb: Pixels, look: Look, road: Road | None, night: bool | None) -> Verdict:
+        """``classify``, for a frame that is decoded and sampled already."""
+        night = look.night() if night is None else night
+        try:
+            fault = look.fault(self.least_sharpness)
+            verdict = self.unknown(fault) if fault else self._read_surface(rgb, road)
+        except UnreadablePicture as error:
+            verdict = self.unknown(str(error))
+        if verdict.state is State.DRY and night and not self.knows_night:
+            verdict = verdict.withheld(
+                "night: a model that was not fitted on night frames cannot vouch for dry"
+            )
+        return replace(verdict, night=night)
+
+    def _read_surface(self, rgb: Pixels, road: Road | None) -> Verdict:
+        mask, grid = road.laid_out(*rgb.shape[:2]) if road else (None, Grid.of_frame(*rgb.shape[:2]))
+        cells = self.features.cells(rgb, grid)
+        if mask is None:
+            weights = found_road(self.features, self.finder, cells)
+            if weights.mean() < LEAST_ROAD:
+                return self.unknown(NO_ROAD)
+        else:
+            weights = grid.cover(mask, cells.shape[:2])
+            weights[weights < self.features.purity] = 0
+            if not weights.any():
+                return self.unknown("the marked road is too narrow to read")
+            # The classic finder is too unsure to overrule anybody.
+            if isinstance(self.finder, LinearHead):
+                marked = weights.sum()
+                weights[_road_odds(self.features, self.finder, cells) < _SURELY_NOT_ROAD] = 0
+                if weights.sum() < _LEAST_CLEAR * marked:
+                    return self.unknown("blocked: the marked road is hidden, or the camera has turned")
+        cover, blocks = describe_blocks(self.features, grid, cells, weights)
+        chances = softmax(self.head.scores(blocks) / self.temperature)
+        return verdict_of_blocks(grid, cover, weights > 0, chances, self.head.familiar(blocks), self.states)
+
+
+def found_road(features: Features, finder: Head | None, cells: Floats) -> Floats:
+    """1 for each cell that is road, and 0 for the others."""
+    if finder is None:
+        return np.ones(cells.shape[:2], dtype=np.float32)
+    return (_road_odds(features, finder, cells) > 0).astype(np.float32)
+
+
+def _road_odds(features: Features, finder: Head, cells: Floats) -> Floats:
+    scores = finder.scores(features.for_finder(cells))
+    return (scores[:, 1] - scores[:, 0]).reshape(cells.shape[:2])

@@ -1,0 +1,109 @@
+"""Picture files and bytes, as cameras and people save them, into upright 8-bit RGB."""
+
+import io
+import warnings
+from pathlib import Path
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image, ImageOps, UnidentifiedImageError
+
+from verglas.errors import VerglasError
+
+Pixels: TypeAlias = NDArray[np.uint8]
+Picture: TypeAlias = bytes | str | Path | Pixels
+"""A picture file's bytes, its path, or a ``uint8`` array of shape (height, width, 3)."""
+
+PICTURE_SUFFIXES = frozenset(
+    (
+        ".jpg",
+        ".jpeg",
+        ".jpe",
+        ".jfif",
+        ".png",
+        ".bmp",
+        ".gif",
+        ".tif",
+        ".tiff",
+        ".webp",
+        ".avif",
+        ".pgm",
+        ".ppm",
+    )
+)
+MAX_BYTES = 100 * 2**20
+MAX_PIXELS = 64_000_000
+MIN_SIDE = 32
+# Named, because some of Pillow's other readers start outside programs.
+_FORMATS = ("JPEG", "PNG", "BMP", "GIF", "TIFF", "WEBP", "AVIF", "PPM")
+_TOO_LARGE = f"the picture has more than the limit of {MAX_PIXELS // 10**6} megapixels: scale it down"
+
+
+class UnreadablePicture(VerglasError):
+    """A picture that cannot be used. The message gives the cause, and the caller knows the file."""
+
+
+def read_bytes(path: str | Path) -> bytes:
+    """The content of a picture file."""
+    try:
+        if Path(path).exists() and not Path(path).is_file():
+            raise UnreadablePicture("not an ordinary file")
+        if Path(path).stat().st_size > MAX_BYTES:
+            raise UnreadablePicture(f"the file is larger than the limit of {MAX_BYTES >> 20} MiB")
+        return Path(path).read_bytes()
+    except OSError as error:
+        raise UnreadablePicture(f"cannot read the file: {error.strerror or error}") from error
+
+
+def open_image(content: bytes) -> Image.Image:
+    """Decode a whole picture and turn it upright, in whatever mode it was saved."""
+    if not content:
+        raise UnreadablePicture("the file is empty")
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            image: Image.Image = Image.open(io.BytesIO(content), formats=_FORMATS)
+            if image.width * image.height > MAX_PIXELS:
+                raise Image.DecompressionBombError
+            image.load()
+            ImageOps.exif_transpose(image, in_place=True)
+    except Image.DecompressionBombError as error:
+        raise UnreadablePicture(_TOO_LARGE) from error
+    except UnidentifiedImageError as error:
+        if content[:200].lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"<"):
+            raise UnreadablePicture("a web page, not a picture") from error
+        raise UnreadablePicture(f"damaged, or not a picture ({', '.join(_FORMATS)})") from error
+    except Exception as error:  # Pillow's decoders raise errors of many kinds on damaged files.
+        raise UnreadablePicture(f"the picture is truncated or damaged ({error})") from error
+    return image
+
+
+def decode(picture: Picture) -> Pixels:
+    """Any ``Picture`` as a ``uint8`` array of shape (height, width, 3)."""
+    if isinstance(picture, np.ndarray):
+        if picture.dtype != np.uint8 or picture.ndim != 3 or picture.shape[2] != 3:
+            raise VerglasError(
+                f"A picture must be uint8 with shape (height, width, 3), not {picture.dtype} {picture.shape}."
+            )
+        rgb = np.ascontiguousarray(picture)
+    else:
+        rgb = _rgb(open_image(read_bytes(picture) if isinstance(picture, str | Path) else picture))
+    if min(rgb.shape[:2]) < MIN_SIDE:
+        raise UnreadablePicture(f"the picture is too small: under {MIN_SIDE} pixels on a side")
+    return rgb
+
+
+def _rgb(image: Image.Image) -> Pixels:
+    if image.mode.startswith(("I", "F")):
+        # Pillow's own conversion clips deep pictures to white.
+        levels = np.nan_to_num(np.asarray(image, dtype=np.float32)) * (255 if image.mode == "F" else 1 / 257)
+        image = Image.fromarray(levels.round().clip(0, 255).astype(np.uint8))
+    if image.mode == "P":
+        image = image.convert("RGBA")
+    return np.asarray(image if image.mode == "RGB" else image.convert("RGB"))
+
+
+def resized(rgb: Pixels, width: int, height: int) -> Pixels:
+    """The picture squashed or stretched to a new size, without aliasing."""
+    size = (width, height)
+    return np.asarray(Image.fromarray(rgb).resize(size, Image.Resampling.BICUBIC, reducing_gap=2))

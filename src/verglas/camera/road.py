@@ -1,0 +1,125 @@
+"""Where the road is, as the user says: polygons or a mask."""
+
+import json
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image, ImageDraw
+
+from verglas.camera.blocks import Grid
+from verglas.camera.pictures import UnreadablePicture, open_image, read_bytes
+from verglas.errors import VerglasError
+from verglas.surface import State
+
+UNLABELLED, NOT_ROAD, ROAD = 0, 1, 7
+STATE_CODES = {State.DRY: 2, State.WET: 3, State.SNOW: 4, State.WATER: 5, State.ICE: 6}
+"""A mask may give each pixel's state. ``ROAD`` is a road pixel of a mask that does not."""
+
+_POLYGON_FORM = (
+    "Give at least 3 corners as x,y, in pixels or as fractions of the frame: 0.4,0.3 0.6,0.3 0.9,1 0.1,1"
+)
+_MAX_CORNERS = 10_000
+_SHAPE_TOLERANCE = 0.03
+
+
+class Road:
+    """The road in one camera's view. Make one with ``from_polygons``, ``from_mask`` or ``read``."""
+
+    def __init__(self, polygons: Sequence[NDArray[Any]] = (), codes: NDArray[np.uint8] | None = None) -> None:
+        self._polygons, self._codes = polygons, codes
+        self._last: tuple[NDArray[np.bool_], Grid] | None = None
+
+    @classmethod
+    def from_polygons(cls, polygons: Sequence[Sequence[Sequence[float]]]) -> Self:
+        """Corners are (x, y) from the top left: fractions of the frame if none is above 1, else pixels."""
+        try:
+            shapes = [np.array(polygon, dtype=np.float64) for polygon in polygons]
+        except (TypeError, ValueError, OverflowError):
+            shapes = []
+        if not shapes or any(shape.shape[1:] != (2,) or len(shape) < 3 for shape in shapes):
+            raise VerglasError(f"The road is not a polygon. {_POLYGON_FORM}.")
+        corners = np.vstack(shapes)
+        if len(corners) > _MAX_CORNERS or not ((corners >= 0) & (corners < 10**5)).all():
+            raise VerglasError(f"The road has a corner outside any frame, or over {_MAX_CORNERS} corners.")
+        if any(np.linalg.matrix_rank(shape - shape[0]) < 2 for shape in shapes):
+            raise VerglasError(f"The road's corners lie on one line. {_POLYGON_FORM}.")
+        return cls(shapes)
+
+    @classmethod
+    def from_mask(cls, mask: NDArray[Any]) -> Self:
+        """Bright or true pixels are road. A mask of values up to 6 holds ``STATE_CODES`` instead."""
+        levels = np.asarray(mask)
+        if levels.ndim != 2 or not levels.size:
+            raise VerglasError(f"A mask must have shape (height, width), not {levels.shape}.")
+        if 2 <= levels.max() < ROAD:
+            return cls(codes=levels.astype(np.uint8))
+        if not levels.any():
+            raise VerglasError("The mask marks no road: it is all black. Paint the road white.")
+        nearest = np.round(levels / levels.max())
+        if np.mean(np.abs(levels / levels.max() - nearest) > 0.15) > 0.1:
+            raise VerglasError("The mask is not black and white. Paint the road white and the rest black.")
+        return cls(codes=np.where(nearest, ROAD, NOT_ROAD).astype(np.uint8))
+
+    @classmethod
+    def read(cls, source: str | Path) -> Self:
+        """From a mask picture, a JSON file of one or more polygons, or corners typed as ``x,y x,y x,y``."""
+        try:
+            if isinstance(source, str) and re.fullmatch(r"[-\d.\s;]*,[-\d.,\s;]*", source):
+                pairs: list[Any] = [
+                    pair.split(",") for pair in re.sub(r"\s*,\s*", ",", source).replace(";", " ").split()
+                ]
+                return cls.from_polygons([pairs])
+            content = read_bytes(source)
+            if Path(source).suffix.lower() == ".json":
+                return cls.from_polygons(_json_polygons(content))
+            return cls.from_mask(_mask_levels(open_image(content)))
+        except VerglasError as error:
+            raise VerglasError(f"{source}: {str(error).rstrip('.')}.") from error
+
+    def codes(self, height: int, width: int) -> NDArray[np.uint8]:
+        """The road drawn on a frame of this size."""
+        if self._codes is not None:
+            own_height, own_width = self._codes.shape
+            if abs(own_width * height / (own_height * width) - 1) > _SHAPE_TOLERANCE:
+                raise UnreadablePicture(
+                    f"the road mask is {own_width} x {own_height}, "
+                    f"and does not fit a frame of {width} x {height}"
+                )
+            return np.asarray(Image.fromarray(self._codes).resize((width, height), Image.Resampling.NEAREST))
+        corners = np.vstack(self._polygons)
+        scale = (width, height) if corners.max() <= 1 else (1, 1)
+        if (corners * scale > np.multiply((width, height), 1 + _SHAPE_TOLERANCE)).any():
+            raise UnreadablePicture(f"the road's polygon reaches outside the frame of {width} x {height}")
+        canvas = Image.new("L", (width, height), NOT_ROAD)
+        for polygon in self._polygons:
+            ImageDraw.Draw(canvas).polygon((polygon * scale).ravel().tolist(), fill=ROAD)
+        return np.asarray(canvas)
+
+    def laid_out(self, height: int, width: int) -> tuple[NDArray[np.bool_], Grid]:
+        """The road's pixels and its blocks in a frame of this size."""
+        last = self._last
+        if last is None or last[0].shape != (height, width):
+            mask = self.codes(height, width) > NOT_ROAD
+            self._last = last = mask, Grid.around(mask) if mask.any() else Grid.of_frame(height, width)
+        return last
+
+
+def _json_polygons(content: bytes) -> Any:
+    try:
+        shapes = json.loads(content)
+        return shapes if isinstance(shapes[0][0], list) else [shapes]
+    except (ValueError, LookupError, TypeError, RecursionError) as error:
+        raise VerglasError("not a JSON list of [x, y] corners, or a list of such lists") from error
+
+
+def _mask_levels(image: Image.Image) -> NDArray[Any]:
+    levels = np.asarray(image)
+    if levels.ndim == 2 and (image.mode != "P" or 2 <= levels.max() < ROAD):
+        return levels
+    colours = np.asarray(image.convert("RGBA"))
+    painted, brightness = colours[..., 3] > 0, colours[..., :3].max(axis=2)
+    return brightness * painted if painted.all() or brightness[painted].any() else painted

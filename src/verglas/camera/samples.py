@@ -1,0 +1,198 @@
+"""From labelled frames to the rows that heads are fitted on."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.random import Generator
+from numpy.typing import NDArray
+from PIL import Image
+
+from verglas.camera import views
+from verglas.camera.blocks import Floats, Grid
+from verglas.camera.checks import Look
+from verglas.camera.examples import Example
+from verglas.camera.features import Features, describe_blocks
+from verglas.camera.heads import Head
+from verglas.camera.model import LEAST_ROAD, found_road
+from verglas.camera.pictures import Pixels
+from verglas.camera.road import NOT_ROAD, ROAD, STATE_CODES, UNLABELLED
+from verglas.camera.workers import in_parallel
+from verglas.errors import VerglasError
+from verglas.progress import Progress, silent
+from verglas.surface import KNOWN_STATES, State
+
+# These bound the time and memory of training, however many frames there are.
+_MOST_VIEWS = 5000
+_MOST_BLOCKS = 30_000
+_MOST_CELLS = 50_000
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """Features with their targets, and where each row came from."""
+
+    features: Floats
+    targets: Floats
+    """Each class's part of the row: ``KNOWN_STATES`` for blocks; not road and road for cells."""
+    example: NDArray[np.intp]
+    view: NDArray[np.intp]
+    """0 for the frame itself, and above that for its altered copies."""
+
+    def where(self, chosen: NDArray[Any]) -> "Rows":
+        return Rows(self.features[chosen], self.targets[chosen], self.example[chosen], self.view[chosen])
+
+    @classmethod
+    def joined(cls, parts: Iterable["Rows"]) -> Self:
+        columns = zip(
+            *((part.features, part.targets, part.example, part.view) for part in parts), strict=True
+        )
+        return cls(*map(np.concatenate, columns))
+
+
+@dataclass(frozen=True)
+class Facts:
+    """What was learnt about one example while reading it."""
+
+    fault: str | None = None
+    sharpness: float = 0.0
+    night: bool = False
+    pixel_labels: bool = False
+    """Its mask gives each pixel's state. Otherwise the label holds for a part of the road at least."""
+    close_up: bool = False
+    """It has no mask, and the finder saw no road in it."""
+
+
+@dataclass(frozen=True, eq=False)
+class Sampler:
+    """Reads each example once, and keeps a bounded sample of the blocks and cells of its views."""
+
+    examples: Sequence[Example]
+    folds: NDArray[np.intp]
+    features: Features
+    finder: Head | None
+    seed: int
+    alter: bool
+
+    def run(self, progress: Progress = silent) -> tuple[list[Rows], list[Rows], list[Facts]]:
+        """Rows for the state head, rows for the road finder, and the facts of each example."""
+        blocks, cells, facts = [], [], []
+        for own_blocks, own_cells, own_facts in in_parallel(self._sample, range(len(self.examples))):
+            blocks += own_blocks
+            cells += own_cells
+            facts.append(own_facts)
+            progress("Reading pictures", len(facts), len(self.examples))
+        return blocks, cells, facts
+
+    @property
+    def _views_each(self) -> int:
+        return int(np.clip(_MOST_VIEWS // len(self.examples), 1, 7)) if self.alter else 1
+
+    def _sample(self, index: int) -> tuple[list[Rows], list[Rows], Facts]:
+        example, random = self.examples[index], np.random.default_rng([self.seed, index])
+        try:
+            rgb, road = example.load()
+            codes = example.pixel_states(road, *rgb.shape[:2]) if road else None
+        except VerglasError as error:
+            return [], [], Facts(fault=str(error).rstrip("."))
+        look = Look.at(rgb)
+        if fault := look.fault(least_sharpness=0):
+            return [], [], Facts(fault=fault)
+
+        whole = Grid.of_frame(*rgb.shape[:2])
+        grid = road.laid_out(*rgb.shape[:2])[1] if road else whole
+        cells, close_up = self.features.cells(rgb, grid), False
+        if codes is None:
+            found = found_road(self.features, self.finder, cells) > 0
+            close_up = bool(found.mean() < LEAST_ROAD)
+            coarse = np.where(found | close_up, STATE_CODES[example.state], NOT_ROAD).astype(np.uint8)
+            codes = np.asarray(Image.fromarray(coarse).resize(rgb.shape[1::-1], Image.Resampling.NEAREST))
+        blocks = [self._blocks(cells, codes, grid, (index, 0), random)]
+        if not len(blocks[0].features):
+            return [], [], Facts(fault="its road is too narrow to read")
+        seen = self._cells(
+            cells if grid == whole else self.features.cells(rgb, whole), codes, whole, (index, 0), random
+        )
+        finder_cells = [seen]
+
+        if self._views_each > 1:
+            square = Grid.of_frame(views.SIDE, views.SIDE)
+            altered = self._altered(index, views.squared(grid.crop(rgb), grid.crop(codes)), random)
+            for number, (pixels, view_codes) in zip(range(1, self._views_each), altered, strict=False):
+                cells = self.features.cells(pixels, square)
+                blocks.append(self._blocks(cells, view_codes, square, (index, number), random))
+                finder_cells.append(self._cells(cells, view_codes, square, (index, number), random))
+
+        night = look.night() if example.night is None else example.night
+        pixel_labels = road is not None and road.codes(*rgb.shape[:2]).max() < ROAD
+        facts = Facts(None, look.sharpness(), night, pixel_labels, close_up)
+        # What the finder found by itself can teach it nothing.
+        return blocks, finder_cells if road or close_up else [], facts
+
+    def _altered(self, index: int, view: views.View, random: Generator) -> Iterator[views.View]:
+        """The most useful first."""
+        if not (view[1] > NOT_ROAD).any():
+            return
+        if self.examples[index].road and (scene := self._other_scene(index, random)):
+            moved = views.transplanted(view, scene, random)
+            yield views.retouched(views.reframed(moved, random, 4, (0.7, 1)), random)
+        else:
+            # Uncropped, as a crop might miss the one puddle that gives a frame its label.
+            yield views.retouched(views.mirrored(view), random)
+        yield views.retouched(views.reframed(view, random, 6, (0.45, 1)), random)
+        pixels, codes = views.reframed(view, random, 3, (0.75, 1))
+        yield views.degraded(pixels, str(random.choice(views.DEGRADATIONS)), random), codes
+        yield views.retouched(views.reframed(view, random, 25, (0.35, 1.4)), random)
+        if self.examples[index].state in (State.SNOW, State.ICE) or random.random() < 0.4:
+            yield views.roadless(view, random)
+        if self.examples[index].state in (State.SNOW, State.ICE):
+            yield views.retouched(views.reframed(view, random, 15, (0.35, 1.2)), random)
+
+    def _other_scene(self, index: int, random: Generator) -> views.View | None:
+        """A snowy scene for a bare road, or the reverse. It is of the same fold, so that none leaks."""
+        snowy = self.examples[index].state is State.SNOW
+        others = [
+            other
+            for other, fold in zip(self.examples, self.folds, strict=True)
+            if fold == self.folds[index] and other.road and (other.state is State.SNOW) != snowy
+        ]
+        if not others:
+            return None
+        other = others[random.integers(len(others))]
+        try:
+            rgb, road = other.load()
+            assert road is not None
+            scene = views.squared(rgb, other.pixel_states(road, *rgb.shape[:2]))
+        except VerglasError:
+            return None
+        return scene if (scene[1] == NOT_ROAD).any() else None
+
+    def _blocks(
+        self, cells: Floats, codes: Pixels, grid: Grid, origin: tuple[int, int], random: Generator
+    ) -> Rows:
+        weights = grid.cover(codes > NOT_ROAD, cells.shape[:2])
+        weights[weights < self.features.purity] = 0
+        cover, blocks = describe_blocks(self.features, grid, cells, weights)
+        parts = np.stack(
+            [grid.cover(codes == STATE_CODES[state])[cover > 0] for state in KNOWN_STATES], axis=1
+        )
+        cover = cover[cover > 0]
+        solid = (cover >= min(0.4, cover.max(initial=0))) & parts.any(axis=1)
+        targets = parts[solid] / parts[solid].sum(axis=1, keepdims=True)
+        return self._some(blocks[solid], targets, origin, _MOST_BLOCKS * (1 if origin[1] else 2), random)
+
+    def _cells(
+        self, cells: Floats, codes: Pixels, grid: Grid, origin: tuple[int, int], random: Generator
+    ) -> Rows:
+        road = grid.cover(codes > NOT_ROAD, cells.shape[:2]).ravel()
+        known = grid.cover(codes == UNLABELLED, cells.shape[:2]).ravel() < 0.3
+        targets = np.column_stack([1 - road, road])
+        return self._some(self.features.for_finder(cells)[known], targets[known], origin, _MOST_CELLS, random)
+
+    def _some(
+        self, rows: Floats, targets: Floats, origin: tuple[int, int], budget: int, random: Generator
+    ) -> Rows:
+        chosen = random.permutation(len(rows))[: max(4, budget // (len(self.examples) * self._views_each))]
+        example, view = (np.full(len(chosen), number) for number in origin)
+        return Rows(rows[chosen].astype(np.float32), targets[chosen].astype(np.float32), example, view)

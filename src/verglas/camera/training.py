@@ -1,0 +1,308 @@
+"""Training a camera model on labelled frames."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from verglas.camera.checks import LEAST_SHARPNESS
+from verglas.camera.examples import Example, example_folds
+from verglas.camera.features import Features, features_named
+from verglas.camera.fitting import fit_linear, fit_svm, fit_temperature, standardising
+from verglas.camera.heads import Head, LinearHead
+from verglas.camera.model import CameraModel
+from verglas.camera.samples import Facts, Rows, Sampler
+from verglas.errors import VerglasError
+from verglas.progress import Progress, silent
+from verglas.surface import KNOWN_STATES, State
+from verglas.tuning import Setting
+
+MOST_PER_STATE = 2000
+_FEWEST_PER_STATE = 2
+_FEWEST_AT_NIGHT = 5
+_FINDER_SETTING = Setting(c=2.0, gamma=0.06)
+
+
+def train(
+    examples: Sequence[Example],
+    *,
+    features: str = "deep",
+    search: str = "pso",
+    adapt: bool = True,
+    weights: str | Path | None = None,
+    seed: int = 0,
+    progress: Progress = silent,
+) -> CameraModel:
+    """Fit a model. Its ``scores`` are cross-validated, and ``training["notes"]`` says what was left out.
+
+    The deep path starts from the default model unless ``adapt`` is false, and then only borrows its road
+    finder for frames without a mask. ``search`` (``grid`` or ``pso``) tunes the classic path's SVM.
+    """
+    if search not in ("grid", "pso"):
+        raise VerglasError(f"The search is 'grid' or 'pso', not '{search}'.")
+    described = features_named(features, weights)
+    default = CameraModel.load(weights=weights) if features == "deep" else None
+    start = default if adapt else None
+    _check_states(Counter(example.state for example in examples), start)
+    lessons = Lessons.read(examples, described, default.finder if default else None, seed, progress)
+    return lessons.model(start, search, seed, progress)
+
+
+@dataclass(frozen=True, eq=False)
+class Lessons:
+    """All that fitting needs of a set of frames, which are read once."""
+
+    features: Features
+    borrowed_finder: Head | None
+    examples: Sequence[Example]
+    folds: NDArray[np.intp]
+    facts: Sequence[Facts]
+    blocks: Rows
+    cells: Rows | None
+    least_sharpness: float
+    notes: list[str]
+
+    @classmethod
+    def read(
+        cls,
+        examples: Sequence[Example],
+        features: Features,
+        finder: Head | None,
+        seed: int = 0,
+        progress: Progress = silent,
+    ) -> "Lessons":
+        """Read the frames. ``finder`` finds the road in those without a mask."""
+        examples, notes = _thinned(examples)
+        folds = example_folds(examples)
+        blocks, cells, facts = Sampler(examples, folds, features, finder, seed, features.name == "deep").run(
+            progress
+        )
+        facts, least_sharpness = _without_poor_frames(examples, facts, notes)
+        usable = np.array([fact.fault is None for fact in facts])
+        faults = [
+            f"{example.name}: {fact.fault}"
+            for example, fact in zip(examples, facts, strict=True)
+            if fact.fault
+        ]
+        if not usable.any():
+            raise VerglasError(f"None of the {len(examples)} pictures can be used. The first is {faults[0]}.")
+        notes += [f"Left out {fault}." for fault in faults[:20]]
+        if len(faults) > 20:
+            notes.append(f"Left out {len(faults) - 20} more pictures.")
+
+        def kept(parts: list[Rows]) -> list[Rows]:
+            return [part for part in parts if len(part.example) and usable[part.example[0]]]
+
+        finder_rows = Rows.joined(kept(cells)) if kept(cells) else None
+        return cls(
+            features,
+            finder,
+            examples,
+            folds,
+            facts,
+            Rows.joined(kept(blocks)),
+            finder_rows,
+            least_sharpness,
+            notes,
+        )
+
+    def without_fold(self, fold: int) -> "Lessons":
+        """The lessons of all other folds, for a model that is to be tested on this one."""
+        blocks = self.blocks.where(self.folds[self.blocks.example] != fold)
+        cells = self.cells and self.cells.where(self.folds[self.cells.example] != fold)
+        return replace(self, blocks=blocks, cells=cells)
+
+    def model(
+        self,
+        start: CameraModel | None = None,
+        search: str = "pso",
+        seed: int = 0,
+        progress: Progress = silent,
+    ) -> CameraModel:
+        """Fit both heads, starting from ``start`` if given, and calibrate on held-out folds."""
+        used = np.unique(self.blocks.example)
+        counts = Counter(self.examples[index].state for index in used)
+        _check_states(counts, start)
+        # A mask's fringe of stray codes must not pass for a state that was taught.
+        labelled = np.bincount(self.blocks.targets.argmax(axis=1), minlength=len(KNOWN_STATES))
+        taught = {
+            state
+            for state, blocks in zip(KNOWN_STATES, labelled, strict=True)
+            if blocks >= (1 if counts[state] else 30)
+        }
+        states = tuple(
+            state for state in KNOWN_STATES if state in taught or (start and state in start.states)
+        )
+        if len(states) < 2:
+            raise VerglasError("The masks show only one state. Add pictures of a second one.")
+        targets = self.blocks.targets[:, [KNOWN_STATES.index(state) for state in states]]
+        rows = replace(self.blocks, targets=targets / np.maximum(targets.sum(axis=1, keepdims=True), 1e-9))
+        rows = rows.where(targets.sum(axis=1) > 0.5)
+
+        tuning: dict[str, Any] = {}
+        if self.features.name == "deep":
+            fit = self._linear_fit(start, states)
+        else:
+            setting, tuning = _tuned(rows, self.folds, search, seed, progress)
+            fit = lambda part: fit_svm(part, setting)  # noqa: E731
+        temperature, scores = _cross_validated(fit, rows, self.folds, progress)
+        finder = self.finder(start)
+        notes = list(self.notes)
+        if finder is None:
+            notes.append(
+                "No picture had a road marked, so this model counts the whole frame unless given --road."
+            )
+        training = {
+            "pictures": {state.value: counts[state] for state in KNOWN_STATES if counts[state]},
+            "night_pictures": sum(self.facts[index].night for index in used),
+            "adapted_from": start.training if start else None,
+            "seed": seed,
+            **tuning,
+            "notes": notes,
+        }
+        knows_night = self._covers_night(used)
+        return CameraModel(
+            self.features,
+            states,
+            fit(rows),
+            finder,
+            temperature,
+            knows_night,
+            self.least_sharpness,
+            training,
+            scores,
+        )
+
+    def finder(self, start: CameraModel | None) -> Head | None:
+        """The road finder that the masks teach, or the borrowed one."""
+        if self.cells is None:
+            return self.borrowed_finder
+        both = len(np.unique(self.cells.targets.argmax(axis=1))) == 2
+        if self.features.name == "classic":
+            return fit_svm(self.cells, _FINDER_SETTING) if both else None
+        masked = any(self.examples[index].road for index in np.unique(self.cells.example))
+        prior = start.finder if start else None if both and masked else self.borrowed_finder
+        assert prior is None or isinstance(prior, LinearHead)
+        return fit_linear(self.cells, prior)
+
+    def _linear_fit(self, start: CameraModel | None, states: tuple[State, ...]) -> Callable[[Rows], Head]:
+        prior = None
+        if start and isinstance(start.head, LinearHead):
+            known = dict(zip(start.states, start.head.weights, strict=True))
+            unseen = np.zeros_like(start.head.weights[0])
+            prior = replace(start.head, weights=np.array([known.get(state, unseen) for state in states]))
+        pairs = zip(self.examples, self.facts, strict=True)
+        partly = np.array(
+            [example.state is not State.DRY and not fact.pixel_labels for example, fact in pairs]
+        )
+        return lambda rows: fit_linear(rows, prior, partly[rows.example])
+
+    def _covers_night(self, used: NDArray[np.intp]) -> bool:
+        """To tell dry at night, a head must have seen both dry and other roads at night."""
+        frames = Counter((self.examples[index].state is State.DRY, self.facts[index].night) for index in used)
+        # A camera that looks dark by day too has no other kind of frame to learn from.
+        if frames[True, True] and not frames[True, False] and not any(each.night for each in self.examples):
+            return True
+        return all(
+            frames[dry, True] >= max(_FEWEST_AT_NIGHT, 0.05 * frames[dry, False]) for dry in (True, False)
+        )
+
+
+def _check_states(counts: Counter[State], start: CameraModel | None) -> None:
+    if counts[State.UNKNOWN]:
+        raise VerglasError("A picture labelled 'unknown' cannot be learnt from. Leave it out.")
+    found = ", ".join(f"{count} {state}" for state, count in counts.items()) or "none"
+    new = [count for state, count in counts.items() if not start or state not in start.states]
+    if (
+        counts.total() < 2
+        or min(new, default=_FEWEST_PER_STATE) < _FEWEST_PER_STATE
+        or (not start and len(new) < 2)
+    ):
+        raise VerglasError(
+            f"Too few usable pictures to train on ({found}). A model needs two states or more, and at least "
+            f"{_FEWEST_PER_STATE} pictures of each; a dozen or more of each work well."
+        )
+
+
+def _thinned(examples: Sequence[Example]) -> tuple[list[Example], list[str]]:
+    kept, notes = [], []
+    for state in KNOWN_STATES:
+        own = np.flatnonzero([example.state is state for example in examples])
+        kept += own[np.linspace(0, len(own) - 1, min(len(own), MOST_PER_STATE)).astype(int)].tolist()
+        if len(own) > MOST_PER_STATE:
+            notes.append(f"Used {MOST_PER_STATE} evenly spaced pictures of the {len(own)} that are {state}.")
+    return [examples[index] for index in sorted(kept)], notes
+
+
+def _without_poor_frames(
+    examples: Sequence[Example], facts: list[Facts], notes: list[str]
+) -> tuple[list[Facts], float]:
+    """Find fault with frames that are blurred or roadless, unless that is how this camera's frames are."""
+    sound = [(example, fact) for example, fact in zip(examples, facts, strict=True) if not fact.fault]
+    least_sharpness, close_states = LEAST_SHARPNESS, set()
+    for state in {example.state for example, _ in sound}:
+        own = [fact for example, fact in sound if example.state is state]
+        least_sharpness = min(least_sharpness, 0.6 * float(np.median([fact.sharpness for fact in own])))
+        if np.mean([fact.close_up for fact in own]) > 0.25:
+            close_states.add(state)
+    if close_states:
+        notes.append(
+            f"No road was found in many {' and '.join(sorted(close_states))} pictures, so those count as "
+            "all road. If they show sky or verges too, mark the road with --road or masks, and train again."
+        )
+
+    def judged(example: Example, fact: Facts) -> Facts:
+        if not fact.fault and fact.sharpness < least_sharpness:
+            return replace(fact, fault="blurred")
+        return (
+            replace(fact, fault="no road found")
+            if fact.close_up and example.state not in close_states
+            else fact
+        )
+
+    return list(map(judged, examples, facts)), least_sharpness
+
+
+def _tuned(
+    rows: Rows, folds: NDArray[np.intp], search: str, seed: int, progress: Progress
+) -> tuple[Setting, dict[str, Any]]:
+    from verglas.tuning import Problem, grid_search, swarm_search
+
+    mean, scale = standardising(rows.features)
+    problem = Problem.classification(
+        (rows.features - mean) / scale, rows.targets.argmax(axis=1), folds[rows.example]
+    )
+    if search == "grid":
+        tuned = grid_search(problem, progress=progress)
+    else:
+        tuned = swarm_search(problem, seed=seed, progress=progress)
+    setting = tuned.setting
+    return setting, {"search": search, "c": setting.c, "gamma": setting.gamma, "settings_tried": tuned.trials}
+
+
+def _cross_validated(
+    fit: Callable[[Rows], Head], rows: Rows, folds: NDArray[np.intp], progress: Progress
+) -> tuple[float, dict[str, Any]]:
+    """The temperature, and the accuracy on held-out blocks beside that of always the commonest state."""
+    scores, tested = np.zeros(rows.targets.shape), np.zeros(len(rows.targets), dtype=bool)
+    labels, fold_of_row = rows.targets.argmax(axis=1), folds[rows.example]
+    for done, fold in enumerate(np.unique(fold_of_row), 1):
+        held = fold_of_row == fold
+        # A fold that holds all of a state cannot be tested: nothing is left to learn that state from.
+        if set(labels[~held]) == set(labels):
+            scores[held] = fit(rows.where(~held)).scores(rows.features[held])
+            tested |= held
+        progress("Cross-validating", done, len(np.unique(fold_of_row)))
+    plain = tested & (rows.view == 0)
+    if not plain.any():
+        return 1.0, {}
+    temperature = fit_temperature(scores[tested], labels[tested], len(np.unique(rows.example[tested])))
+    return temperature, {
+        "held_out_blocks": int(plain.sum()),
+        "block_accuracy": round(float(np.mean(scores[plain].argmax(axis=1) == labels[plain])), 4),
+        "commonest_state_accuracy": round(float(np.bincount(labels[plain]).max() / plain.sum()), 4),
+    }

@@ -1,0 +1,42 @@
+"""The options that the ``verglas camera`` commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from verglas.errors import VerglasError
+
+LabelsArgument = Annotated[
+    Path,
+    typer.Argument(
+        metavar="LABELS", help="A table of file and state, or a folder with one folder per state."
+    ),
+]
+ModelOption = Annotated[
+    Path | None,
+    typer.Option("--model", "-m", help="A model from 'camera train'. Default: the one that ships."),
+]
+RoadOption = Annotated[
+    str | None,
+    typer.Option(
+        "--road",
+        metavar="MASK",
+        help="Where the road is: a mask picture, a JSON polygon, or 'x,y x,y x,y'. Default: find it.",
+    ),
+]
+WeightsOption = Annotated[
+    str | None,
+    typer.Option(
+        "--weights", metavar="FOLDER", help="The backbone's weights: a folder, or a Hugging Face name."
+    ),
+]
+
+
+def check_output(output: Path, *inputs: object) -> None:
+    """Refuse, before any long work, an output that cannot be written or would replace an input."""
+    if output.is_dir() or not output.parent.is_dir():
+        raise VerglasError(f"{output}: cannot write here. Give a file name in a folder that exists.")
+    paths = (Path(source) for source in inputs if isinstance(source, str | Path))
+    if output.exists() and any(path.is_file() and output.samefile(path) for path in paths):
+        raise VerglasError(f"{output}: this is one of the inputs. Give another name to write to.")

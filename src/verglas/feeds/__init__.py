@@ -1,0 +1,1 @@
+"""Outside sources, one module each."""

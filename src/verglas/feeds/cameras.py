@@ -1,0 +1,91 @@
+"""Live cameras of either kind. Each one fails alone."""
+
+import time
+from collections import Counter
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import closing
+from datetime import UTC, datetime
+from itertools import islice
+from queue import SimpleQueue
+from threading import Event, Semaphore, Thread
+
+from verglas.camera.pictures import Picture
+from verglas.camera.sources import Frame, check_interval
+from verglas.feeds import rtsp, snapshots
+from verglas.feeds.addresses import FeedError, checked, shown
+
+_SCHEMES = (*snapshots.SCHEMES, *rtsp.SCHEMES)
+# For frames further apart than this, connecting anew costs less than decoding all the video between them.
+_STAY_CONNECTED_S = 10.0
+
+
+def fetch_picture(address: str, *, timeout_s: float = 15.0) -> Picture:
+    """What an HTTP or RTSP camera sees now, for ``Camera.classify``. Raises ``FeedError``."""
+    if checked(address, _SCHEMES).scheme in rtsp.SCHEMES:
+        return rtsp.grab_frame(address, timeout_s=timeout_s)
+    return snapshots.fetch_snapshot(address, timeout_s=timeout_s)
+
+
+def watch(
+    addresses: Sequence[str], every_s: float = 60.0, *, count: int | None = None, timeout_s: float = 15.0
+) -> Iterator[Frame]:
+    """Frames of all the cameras as they come: ``count`` of each, or without end. A failure is a frame too."""
+    check_interval(every_s)
+    names, seen = {}, Counter[str]()
+    for address in addresses:
+        checked(address, _SCHEMES)
+        name = shown(address)
+        seen[name] += 1
+        names[name if seen[name] == 1 else f"{name} ({seen[name]})"] = address
+    return _merged([_frames(name, address, every_s, timeout_s) for name, address in names.items()], count)
+
+
+def _frames(name: str, address: str, every_s: float, timeout_s: float) -> Generator[Frame, None, None]:
+    streaming = checked(address, _SCHEMES).scheme in rtsp.SCHEMES and every_s < _STAY_CONNECTED_S
+    while True:
+        due = time.monotonic() + every_s
+        try:
+            if streaming:
+                for offset_s, rgb in rtsp.stream_frames(address, every_s, timeout_s=timeout_s):
+                    yield Frame(name, rgb, offset_s=offset_s, time=datetime.now(UTC))
+            else:
+                yield Frame(name, fetch_picture(address, timeout_s=timeout_s), time=datetime.now(UTC))
+        except FeedError as error:
+            yield Frame(name, fault=str(error), time=datetime.now(UTC))
+        time.sleep(max(0.0, due - time.monotonic()))
+
+
+def _merged(feeds: list[Generator[Frame, None, None]], count: int | None) -> Iterator[Frame]:
+    """A thread for each feed, which waits until its last frame has been dealt with."""
+    arrivals = SimpleQueue[tuple[Frame, Semaphore] | Exception | None]()
+    stopped, turns = Event(), [Semaphore(0) for _ in feeds]
+
+    def follow(feed: Generator[Frame, None, None], turn: Semaphore) -> None:
+        try:
+            with closing(feed):
+                for frame in islice(feed, count):
+                    arrivals.put((frame, turn))
+                    turn.acquire()
+                    if stopped.is_set():
+                        break
+            arrivals.put(None)
+        except Exception as error:
+            arrivals.put(error)
+
+    for feed, turn in zip(feeds, turns, strict=True):
+        Thread(target=follow, args=(feed, turn), daemon=True).start()
+    running = len(feeds)
+    try:
+        while running:
+            match arrivals.get():
+                case (frame, turn):
+                    yield frame
+                    turn.release()
+                case Exception() as error:
+                    raise error
+                case None:
+                    running -= 1
+    finally:
+        stopped.set()
+        for turn in turns:
+            turn.release()

@@ -1,0 +1,46 @@
+"""A camera's video over RTSP."""
+
+from collections.abc import Generator
+from contextlib import closing
+
+import av
+
+from verglas.camera.pictures import Pixels, UnreadablePicture
+from verglas.camera.video import sampled_frames
+from verglas.feeds.addresses import FeedError, checked
+
+SCHEMES = ("rtsp", "rtsps")
+
+
+def stream_frames(
+    address: str, every_s: float, *, timeout_s: float = 15.0
+) -> Generator[tuple[float, Pixels], None, None]:
+    """Yield (seconds into the stream, picture) until the stream fails or ends, which raises ``FeedError``."""
+    parts = checked(address, SCHEMES)
+    # Over UDP, lost packets smear the picture.
+    options = {
+        "rtsp_transport": "tcp",
+        "allowed_media_types": "video",
+        "timeout": str(round(timeout_s * 10**6)),
+    }
+    try:
+        with av.open(
+            parts.geturl(), format="rtsp", options=options, timeout=timeout_s, metadata_errors="replace"
+        ) as stream:
+            yield from sampled_frames(stream, every_s)
+    # The causes are cut off, as they quote the address.
+    except (av.error.ExitError, TimeoutError):
+        raise FeedError(f"the camera did not answer within {timeout_s:g} s") from None
+    except (av.error.HTTPUnauthorizedError, av.error.HTTPForbiddenError):
+        raise FeedError("the camera refused access: check the user and password") from None
+    except av.FFmpegError as error:
+        raise FeedError(f"cannot read the stream ({error.strerror})") from None
+    except UnreadablePicture as error:
+        raise FeedError(str(error)) from None
+    raise FeedError("the stream has ended")
+
+
+def grab_frame(address: str, *, timeout_s: float = 15.0) -> Pixels:
+    """Connect, take the first whole picture, and hang up. Raises ``FeedError``."""
+    with closing(stream_frames(address, 1.0, timeout_s=timeout_s)) as frames:
+        return next(frames)[1]

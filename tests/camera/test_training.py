@@ -1,0 +1,106 @@
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+from sklearn.linear_model import LogisticRegression
+
+from verglas.camera import CameraModel, Example, Road, evaluate, train
+from verglas.camera.examples import example_folds
+from verglas.camera.fitting import fit_linear, fit_temperature
+from verglas.camera.heads import softmax
+from verglas.camera.samples import Rows
+from verglas.errors import VerglasError
+from verglas.surface import KNOWN_STATES, State
+
+
+def test_all_five_states_and_a_mixed_surface(classic, simulated):
+    assert [classic.classify(simulated(state)).state for state in KNOWN_STATES] == list(KNOWN_STATES)
+    mixed = classic.classify(np.hstack([simulated("dry")[:, :100], simulated("ice")[:, :40]]))
+    assert mixed.state == "ice"
+    assert (mixed.shares["dry"], mixed.shares["ice"]) == pytest.approx((5 / 7, 2 / 7))
+    assert mixed.blocks.states[0].tolist() == ["dry"] * 5 + ["ice"] * 2
+
+
+def test_an_unfamiliar_surface_is_unknown(classic):
+    grass = np.random.default_rng(0).normal((60, 170, 30), 25, (140, 140, 3)).clip(0, 255).astype(np.uint8)
+    assert "unlike any" in classic.classify(grass).reason
+
+
+def test_a_saved_model_answers_alike_and_a_stored_one_still_opens(classic, classic_file, simulated):
+    frame = simulated("wet")
+    assert (
+        CameraModel.load(classic_file).classify(frame).probabilities == classic.classify(frame).probabilities
+    )
+    stored = CameraModel.load(Path(__file__).parent / "stored" / "classic-v1.verglas").classify(frame)
+    assert (stored.state, stored.confidence) == ("wet", pytest.approx(0.9413, abs=1e-4))
+
+
+def test_dry_at_night_needs_night_frames(classic, examples, simulated):
+    assert "night" in classic.classify(simulated("dry"), night=True).reason
+    assert classic.classify(simulated("snow"), night=True).state == "snow"
+    by_night = [replace(example, night=True) for example in examples]
+    only_wet_nights = train([*examples[:10], *by_night[5:10]], features="classic", search="grid")
+    assert only_wet_nights.classify(simulated("dry"), night=True).state == "unknown"
+    both = train([*examples[:10], *by_night[:10]], features="classic")
+    assert both.classify(simulated("dry"), night=True).state == "dry"
+
+
+def test_masks_teach_the_classic_path_to_find_the_road(simulated):
+    def scene(state, seed):
+        return np.vstack([simulated("snow", seed)[:60], simulated(state, seed)[60:]])
+
+    road = Road.from_mask(np.indices((140, 140))[0] >= 60)
+    lessons = [
+        Example(scene(state, seed), state, road=road) for state in KNOWN_STATES[:2] for seed in range(1, 5)
+    ]
+    verdict = train(lessons, features="classic").classify(scene("dry", 0))
+    assert verdict.state == "dry"
+    assert verdict.blocks.road[:, 0].tolist() == [0, 0, 0, 1, 1, 1, 1]
+
+
+def test_bad_pictures_are_noted_and_too_few_refused(examples):
+    model = train([*examples[:10], Example(b"junk", State.DRY)], features="classic")
+    assert model.training["pictures"] == {"dry": 5, "wet": 5}
+    assert "not a picture" in model.training["notes"][0]
+    for few in ([], examples[:5], examples[:6]):
+        with pytest.raises(VerglasError, match="Too few"):
+            train(few, features="classic")
+
+
+def test_folds_keep_groups_and_neighbours_together(examples):
+    assert (
+        len({(example.group, fold) for example, fold in zip(examples, example_folds(examples), strict=True)})
+        == 5
+    )
+    folds = example_folds([Example(b"", state) for state in KNOWN_STATES[:2] for _ in range(10)])
+    assert (folds[::2] == folds[1::2]).all() and len(set(folds)) == 5
+
+
+def test_the_linear_head_agrees_with_scikit_learn():
+    random = np.random.default_rng(0)
+    labels = np.arange(300) % 3
+    features = (random.normal(size=(300, 4)) + np.eye(4)[labels]).astype(np.float32)
+    head = fit_linear(Rows(features, np.eye(3, dtype="f4")[labels], np.arange(300), labels * 0), None)
+    points = np.column_stack([(features - head.mean) / head.scale, np.ones(300)])
+    expected = LogisticRegression(C=1 / 4, fit_intercept=False).fit(points, labels).predict_proba(points)
+    np.testing.assert_allclose(softmax(head.scores(features)), expected, atol=5e-3)
+
+
+def test_the_temperature_undoes_overconfidence():
+    random = np.random.default_rng(0)
+    honest = random.normal(0, 2, (5000, 3))
+    labels = (honest + random.gumbel(size=honest.shape)).argmax(axis=1)
+    assert fit_temperature(3 * honest, labels, 5000) == pytest.approx(3, rel=0.05)
+
+
+def test_evaluation_by_hand(classic, simulated):
+    pairs = [("dry", "dry"), ("dry", "dry"), ("wet", "wet"), ("wet", "dry"), ("snow", "snow")]
+    tested = [Example(simulated(shown), State(truth)) for truth, shown in pairs] + [Example(b"", State.SNOW)]
+    table = evaluate(classic, tested).table()
+    assert table.select("state", "accuracy", "precision", "false_dry", "as_unknown").rows() == [
+        ("dry", 1, 0.6667, None, 0),
+        ("wet", 0.5, 1, 0.5, 0),
+        ("snow", 0.5, 1, 0, 1),
+        ("all", 0.6667, 0.8889, 0.25, 1),
+    ]

@@ -1,0 +1,106 @@
+import logging
+import traceback
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from verglas.feeds.addresses import FeedError, checked, shown
+from verglas.feeds.cameras import fetch_picture, watch
+
+ADMIN = "admin:s3cret%2F%40word@"
+MODEL = Path(__file__).parents[1] / "camera" / "stored" / "classic-v1.verglas"
+
+
+@pytest.mark.parametrize("path", ["still", "basic", "digest", "moved", "mjpeg"])
+def test_snapshots(http_camera, snapshot, path):
+    assert fetch_picture(f"http://{ADMIN}{http_camera}/{path}") == snapshot
+
+
+def refusal(address, **options):
+    with pytest.raises(FeedError) as caught:
+        fetch_picture(address, **options)
+    assert "s3cret" not in "".join(traceback.format_exception(caught.value))
+    return str(caught.value)
+
+
+@pytest.mark.parametrize(
+    ("path", "cause"),
+    [
+        ("gone", "HTTP 404"),
+        ("basic", "check the user and password"),
+        ("digest", "check the user and password"),
+        ("old", "stale: the server's picture is 2880 minutes old"),
+        ("cut", "broken off"),
+        ("endless", "limit of 32 MiB"),
+    ],
+)
+def test_failed_snapshots_say_why_and_log_no_password(http_camera, caplog, path, cause):
+    caplog.set_level(logging.INFO)
+    assert cause in refusal(f"http://admin:s3cret-wrong@{http_camera}/{path}?pwd=s3cret")
+    assert path in caplog.text and "s3cret" not in caplog.text
+
+
+def test_slow_and_dead_cameras(http_camera, rtsp_camera, dead_camera):
+    assert "within 0.3 s" in refusal(f"http://{http_camera}/drip", timeout_s=0.3)
+    assert "within 0.3 s" in refusal(f"rtsp://{ADMIN}{rtsp_camera}/silent", timeout_s=0.3)
+    for scheme in ("http", "rtsp"):
+        assert "refused" in refusal(f"{scheme}://{ADMIN}{dead_camera}/")
+
+
+def test_rtsp_gives_a_picture_or_names_the_password(rtsp_camera):
+    picture = fetch_picture(f"rtsp://{ADMIN}{rtsp_camera}/road")
+    np.testing.assert_allclose(picture.mean(axis=(0, 1)), [70, 80, 105], atol=3)
+    assert "check the user and password" in refusal(f"rtsp://admin:s3cret-wrong@{rtsp_camera}/road")
+
+
+def test_a_stream_is_sampled_and_joined_again_when_it_ends(rtsp_camera):
+    frames = list(watch([f"rtsp://{ADMIN}{rtsp_camera}/road"], 1.0, count=8))
+    assert [frame.offset_s for frame in frames] == [0, 1, 2, 3, 4, 5, None, 0]
+    assert frames[6].fault
+
+
+def test_a_slow_camera_holds_up_no_other(http_camera):
+    frames = watch([f"http://{http_camera}/drip", f"http://{http_camera}/still"], 0.01, timeout_s=8)
+    assert all(next(frames).source.endswith("still") for _ in range(3))
+
+
+@pytest.mark.parametrize(
+    ("address", "printed"),
+    [
+        ("rtsp://admin:s3cret@camera:554/live", "rtsp://camera:554/live"),
+        ("http://admin:s3/c#r@et@camera/a.jpg", "http://camera/a.jpg"),
+        ("http://camera/cgi?usr=a&Password=s3cret&ch=2", "http://camera/cgi?usr=a&Password=***&ch=2"),
+        ("rtsp://camera/user=admin_password=s3cret_channel=1", "rtsp://camera/user=admin_password=***"),
+        ("https://camera/road@2x.jpg", "https://camera/road@2x.jpg"),
+    ],
+)
+def test_printed_addresses(address, printed):
+    assert shown(address) == printed
+
+
+@pytest.mark.parametrize(
+    "address", ["ftp://a:s3cret@camera/", "http://a:s3cret/x@camera/", "http://a:s3cret@"]
+)
+def test_unsound_addresses(address):
+    with pytest.raises(FeedError) as caught:
+        checked(address, ("http",))
+    assert "s3cret" not in str(caught.value)
+
+
+def test_the_command_watches_several_cameras(verglas, http_camera, rtsp_camera, dead_camera, tmp_path):
+    names = [
+        f"http://{http_camera}/basic",
+        f"http://{http_camera}/page",
+        f"rtsp://{dead_camera}/",
+        f"rtsp://{rtsp_camera}/road",
+    ]
+    addresses = [name.replace("://", f"://{ADMIN}") for name in names]
+    options = ("--every", 0.2, "--count", 2, "--model", MODEL, "--overlay", tmp_path, "--format", "csv")
+    outcome = verglas("camera", "classify", *addresses, *options)
+    still, page, dead, stream = (outcome.csv().filter(file=name) for name in names)
+    assert still["state"].to_list() == ["wet", "unknown"] and still["reason"][1].startswith("frozen")
+    assert page["reason"][0] == "a web page, not a picture"
+    assert dead["state"].to_list() == ["unknown"] * 2
+    assert stream["state"].to_list() == ["wet"] * 2
+    assert "s3cret" not in outcome.out + outcome.err + str(list(tmp_path.iterdir()))
