@@ -116,7 +116,7 @@ def _answers(outlook: Outlook, drivers: dict[str, Floats]) -> pl.DataFrame:
         "the sensor reports ice": ice_reported,
         "already at or below its freezing point": below_freezing,
         "the sensor reports dry, but the surface is below the frost point": frosting & now.known_dry,
-        "the sensor reports dry": now.known_dry & ~frosting & (p_freeze >= _POSSIBLE_PROBABILITY),
+        "dry for now": now.known_dry & ~frosting & (p_freeze >= _POSSIBLE_PROBABILITY),
         "no moisture reading, so p_ice equals p_freeze": np.isnan(now.moist) & ~now.precipitating,
     }
     states = pl.Series([*(state.value for state in KNOWN_STATES), None])
