@@ -203,3 +203,22 @@ def test_real_exports_load_as_published(reference, name, pattern, count, query):
     base = CaseBase.from_files(files, CaseMapping.from_file(EXAMPLES / f"{name}.toml"), weights="entropy")
     assert base.nearest(query, 1)["similarity"][0] == 1
     assert len(base) == count
+
+
+@pytest.mark.parametrize("cells", [("0:20", "1:05"), ("00:10", "09:05"), ("20 min", "65 min")])
+def test_an_outcome_may_be_a_length_or_the_clock_at_the_end(written, cells):
+    table = written("time,x,took\n2023-01-01 23:50,1,{}\n2023-01-02 08:00,2,{}".format(*cells))
+    base = CaseBase.from_files(table, outcome="took")
+    assert base.cases[base.layout.outcome].to_list() == [20, 65]
+
+
+def test_a_later_table_may_state_another_zone(small, written):
+    base = CaseBase.from_files(small)
+    base.retain_all(written("time,type\n2024-01-01 12:00,elk", "later.csv"), CaseMapping(timezone="UTC"))
+    assert base.cases["time"][-1].isoformat() == "2024-01-01T13:00:00+01:00"
+
+
+def test_the_other_columns_settle_the_decimal_mark(written):
+    base = CaseBase.from_files(written("km;temp;duration\n1,083E+02;-2,5;1.290\n3;1;20"))
+    assert base.cases["km", "duration"].rows() == [(3, 20), (108.3, 1290)]
+    assert base.advise({"temp": "-2.500"}).cases["similarity"][0] == 1

@@ -5,7 +5,9 @@ A number has no step (equation 4), a plain category has a step of 1 (equation 5)
 taken the short way round. Routes lie so far apart on one line that their posts have nothing in common.
 """
 
+import re
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import date, datetime, time
 from math import inf, nan
@@ -26,6 +28,7 @@ UNSEEN = -2.0
 """The place of a category or route that no case has."""
 ROUTE_SPACING_KM = 2.0**20
 _DAYS_BEFORE_MONTH = (0, 31, 59, 90, 120, 151, 181, 212, 243, 273, 304, 334)
+_ISO_TIME = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:")
 _TIME_PERIODS: dict[Kind, float] = {"hour": 24.0, "date": 365.0, "weekday": 7.0}
 
 
@@ -182,6 +185,9 @@ def _time_part(times: pl.Series, kind: Kind) -> pl.Series:
 
 
 def _one_time_part(moment: object, kind: Kind, zone: str | None) -> float:
+    if isinstance(moment, str) and _ISO_TIME.match(moment):
+        with suppress(ValueError):
+            moment = datetime.fromisoformat(moment)
     if moment is not None and not isinstance(moment, date | time):
         raise TypeError("not a time")
     if zone and isinstance(moment, datetime) and moment.tzinfo:

@@ -1,9 +1,11 @@
 """Accidents along one route, beside the curve that sets its threshold."""
 
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
 import polars as pl
+from matplotlib import font_manager
 
 from verglas import plotting
 from verglas.cases.hotspots import frequency_curve
@@ -44,7 +46,10 @@ def plot_busiest_route(sections: pl.DataFrame, path: str | Path) -> None:
                 )
                 labelled.append(km)
         share = np.average(road["prone"], weights=road["accidents"])
-        along.set_title(f"{name}: {road['prone'].sum()} accident-prone km hold {share:.0%} of the accidents")
+        along.set_title(
+            f"{name}: {road['prone'].sum()} accident-prone km hold {share:.0%} of the accidents",
+            family=_fonts_for(name),
+        )
         along.set(xlabel="Post, km", ylabel="Accidents per km")
         along.margins(x=0.02, y=0.22)
         along.legend(ncols=3, loc="upper right")
@@ -54,3 +59,25 @@ def plot_busiest_route(sections: pl.DataFrame, path: str | Path) -> None:
         cumulative.set(
             xlabel="Accidents per km", ylabel="Kilometres with at most that many, %", ylim=(0, 102)
         )
+
+
+def _fonts_for(text: str) -> list[str]:
+    """The usual font and, for a route in another script, an installed one that has its letters."""
+    usual = "DejaVu Sans"
+
+    def can_write(path: str) -> bool:
+        return all(font_manager.get_font(path).get_char_index(ord(letter)) for letter in text)
+
+    if can_write(font_manager.findfont(usual)):
+        return [usual]
+    return [
+        usual,
+        *islice(
+            (
+                font.name
+                for font in font_manager.fontManager.ttflist
+                if "Last Resort" not in font.name and can_write(font.fname)
+            ),
+            1,
+        ),
+    ]

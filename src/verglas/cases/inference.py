@@ -7,8 +7,8 @@ import polars as pl
 
 from verglas.cases import naming
 from verglas.cases.giveaways import giveaways
-from verglas.cases.layout import DURATION, Layout, numbers
-from verglas.cases.local_times import holds_clocks, holds_dates
+from verglas.cases.layout import DURATION, Layout, numbers, with_decimal_mark
+from verglas.cases.local_times import are_lengths, holds_clocks, holds_dates
 from verglas.cases.mapping import CaseMapping
 from verglas.cases.roles import CLOCK_KNOWN, FIXED_NAMES, MILES, NAMES, SEARCHED, Role, role_of
 from verglas.cases.spellings import name_key
@@ -45,14 +45,16 @@ def from_export(table: pl.DataFrame, mapping: CaseMapping, notes: list[str]) -> 
     if ticked := [] if mapping.others else [column.name for column in named if _is_tick_box(column)]:
         mapping = replace(mapping, defaults={**dict.fromkeys(ticked, "0"), **mapping.defaults})
         notes.append(f"Columns that hold only 1 or nothing, where nothing is read as 0: {listed(ticked)}.")
-    layout = Layout(fixed, sources, mapping)
-    return _finished(
+    layout = Layout(fixed, sources, with_decimal_mark(mapping, table))
+    cases, layout = _finished(
         named,
         layout,
         notes,
         {name: _guessed_type(layout, named[name]) for name in named.columns if name not in fixed},
         (),
     )
+    # A later file may have another decimal mark.
+    return cases, replace(layout, mapping=replace(layout.mapping, decimal=mapping.decimal))
 
 
 def from_frame(
@@ -199,6 +201,8 @@ def _outcome(
             "column."
         )
     column = guessed[name]
+    if are_lengths(column, table.get_column("time", default=None)):
+        return name, None
     if column.dtype in (pl.Datetime, pl.Date, pl.Time) or _holds_times(column):
         if roles.get("time") is not Role.TIME or DURATION in roles:
             raise VerglasError(

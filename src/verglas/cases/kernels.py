@@ -3,6 +3,8 @@
 Every feature is a float, NaN when missing, and has a row in ``rules``: weight, slope, period and step.
 A case's place in a result is one integer *key*, smaller for better, so that ties need no second look:
 its distance in billionths, then the share of the weight that it lacks, then its age.
+``columns`` holds the cases in the tree's order: a row per feature and one of row numbers, with `LEAF` spare
+places at the end.
 """
 
 from typing import Any
@@ -18,6 +20,7 @@ LEAF = 64
 ROW_BITS = 27
 LAST_ROW = 2**ROW_BITS - 1
 _DISTANCE_SHIFT = ROW_BITS + 6
+_LACKING_STEPS = 62
 _BILLION = 1e9
 _NO_CASE = 2**63 - 1
 
@@ -114,20 +117,19 @@ def _cut(values: Floats, rows: Integers, f: int, low: float, high: float) -> flo
 
 
 @_compiled
-def enclose(columns: Floats, order: Integers, nodes: Integers) -> Floats:
+def enclose(columns: Floats, nodes: Integers) -> Floats:
     """Each node's lowest and highest value per feature, followed by its first and last row."""
-    width = len(columns)
-    boxes = np.empty((len(nodes), width + 1, 2))
+    boxes = np.empty((len(nodes), len(columns), 2))
     for node in range(len(nodes) - 1, -1, -1):
         start, end, child = nodes[node, 0], nodes[node, 1], nodes[node, 2]
-        for f in range(width + 1):
+        for f in range(len(columns)):
             low, high = np.inf, -np.inf
             if child:
                 low = min(boxes[child, f, 0], boxes[child + 1, f, 0])
                 high = max(boxes[child, f, 1], boxes[child + 1, f, 1])
             else:
                 for place in range(start, end):
-                    value = columns[f, place] if f < width else float(order[place])
+                    value = columns[f, place]
                     low = min(low, value) if value == value else -np.inf
                     high = max(high, value) if value == value else np.inf
             boxes[node, f, 0], boxes[node, f, 1] = low, high
@@ -164,28 +166,28 @@ def _bound(boxes: Floats, node: int, query: Floats, rules: Floats, asked: float)
 
 @_inlined
 def _score(
-    columns: Floats, order: Integers, start: int, size: int, query: Floats, rules: Floats, asked: float,
-    totals: Floats, known: Floats, keys: Integers,
-) -> None:  # fmt: skip
-    """Fill ``keys`` for a run of cases. Unsigned indices spare the check for negative ones."""
-    first, count = np.uint64(start), np.uint64(size)
-    for i in range(count):
-        totals[i] = known[i] = 0.0
+    columns: Floats, start: int, query: Floats, rules: Floats, asked: float, sums: Floats, keys: Integers
+) -> None:
+    """Fill ``keys`` for the `LEAF` cases from ``start``. A fixed count compiles to plain vector code."""
+    # Unsigned indices spare the check for negative ones.
+    first = np.uint64(start)
+    for i in range(2 * LEAF):
+        sums[i] = 0.0
     for f in range(len(query)):
         value, weight, slope, period, step = query[f], rules[f, 0], rules[f, 1], rules[f, 2], rules[f, 3]
         if value == value:
-            for i in range(count):
+            for i in range(LEAF):
                 distance = _local(value, columns[f, first + np.uint64(i)], slope, period, step)
-                totals[i] += weight * distance if distance == distance else 0.0
-                known[i] += weight if distance == distance else 0.0
-    sixty_fourths = 62 / asked
-    for i in range(count):
-        distance = totals[i] / known[i] if known[i] > 0 else 1.0
-        lacking = np.int32((asked - known[i]) * sixty_fourths + 0.999999)
+                sums[i] += weight * distance if distance == distance else 0.0
+                sums[LEAF + i] += weight if distance == distance else 0.0
+    steps = _LACKING_STEPS / asked
+    for i in range(LEAF):
+        known = sums[LEAF + i]
+        distance = sums[i] / known if known > 0 else 1.0
         keys[i] = (
             (np.int64(np.int32(distance * _BILLION + 0.5)) << _DISTANCE_SHIFT)
-            | (np.int64(lacking) << ROW_BITS)
-            | (LAST_ROW - np.int64(order[first + np.uint64(i)]))
+            | (np.int64(np.int32((asked - known) * steps + 0.999999)) << ROW_BITS)
+            | (LAST_ROW - np.int64(np.int32(columns[len(query), first + np.uint64(i)])))
         )
 
 
@@ -199,17 +201,17 @@ def _unpack(keys: Integers) -> tuple[Integers, Floats]:
 
 
 @_compiled
-def _all_keys(columns: Floats, order: Integers, rules: Floats, query: Floats) -> Integers:
-    count = len(order)
-    keys = np.empty(count, np.int64)
-    asked = _asked_weight(query, rules)
-    _score(columns, order, 0, count, query, rules, asked, np.empty(count), np.empty(count), keys)
-    return keys
+def _all_keys(columns: Floats, rules: Floats, query: Floats) -> Integers:
+    count = columns.shape[1] - LEAF
+    keys, sums, asked = np.empty(count + LEAF, np.int64), np.empty(2 * LEAF), _asked_weight(query, rules)
+    for start in range(0, count, LEAF):
+        _score(columns, start, query, rules, asked, sums, keys[start:])
+    return keys[:count]
 
 
-def rank_all(columns: Floats, order: Integers, rules: Floats, query: Floats) -> tuple[Integers, Floats]:
+def rank_all(columns: Floats, rules: Floats, query: Floats) -> tuple[Integers, Floats]:
     """The row and similarity of every case, best first."""
-    return _unpack(np.sort(_all_keys(columns, order, rules, query)))
+    return _unpack(np.sort(_all_keys(columns, rules, query)))
 
 
 @_inlined
@@ -262,7 +264,7 @@ def _merge(best: Integers, keys: Integers, count: int, merged: Integers, places:
 
 @_compiled
 def top(
-    columns: Floats, order: Integers, nodes: Integers, boxes: Floats, rules: Floats, query: Floats, k: int
+    columns: Floats, nodes: Integers, boxes: Floats, rules: Floats, query: Floats, k: int
 ) -> tuple[Integers, Floats]:
     """The rows and similarities of the best ``k`` cases, opening the most promising node first.
 
@@ -274,7 +276,7 @@ def top(
     places = np.empty(room, np.int64)
     if asked == 0:
         return _unpack(best[:0])
-    totals, known, keys = np.empty(LEAF), np.empty(LEAF), np.empty(LEAF, np.int64)
+    sums, keys = np.empty(2 * LEAF), np.empty(LEAF, np.int64)
     waiting = np.empty((len(nodes), 2), np.int64)
     _push(waiting, 0, 0, 0)
     _push(waiting, 1, 0, 1)
@@ -292,7 +294,7 @@ def top(
             continue
         for start in range(nodes[node, 0], nodes[node, 1], LEAF):
             count = min(LEAF, nodes[node, 1] - start)
-            _score(columns, order, start, count, query, rules, asked, totals, known, keys)
+            _score(columns, start, query, rules, asked, sums, keys)
             better, worst = 0, best[k - 1]
             for i in range(count):
                 key = keys[better] = keys[i]

@@ -8,23 +8,24 @@ from typing import Any, Self
 import polars as pl
 
 from verglas.cases import naming
-from verglas.cases.local_times import LocalTimes, local_times, minutes_until
+from verglas.cases.local_times import LocalTimes, clock_minutes, holds_clocks, local_times, minutes_until
 from verglas.cases.mapping import CaseMapping
 from verglas.cases.roles import CLOCK_KNOWN, FIXED_NAMES, MILES, NUMERIC, Role, sounds_like_response
 from verglas.cases.spellings import as_first_spelt, name_key, posts
 from verglas.errors import VerglasError
 from verglas.readings import read_table
 from verglas.readings.notes import listed, shortened
-from verglas.readings.numbers import parse_quantities, unreadable
+from verglas.readings.numbers import decimal_mark, parse_quantities, unreadable
 from verglas.readings.sources import Sources
 from verglas.readings.texts import as_text, decoded, parse_texts
 from verglas.readings.units import is_unit
 from verglas.readings.zones import zone_named
 
 DURATION = "duration_min"
+_LARGEST = 1e30
 _WANTED = {
     Role.TIME: "a date or time, such as 2024-01-31 18:00",
-    Role.POST: "a post, such as 108.3 or K108+300",
+    Role.POST: "a post, such as 108.3 or K108+300 (for metres, set post_unit)",
 }
 
 
@@ -82,7 +83,10 @@ class Layout:
         if not sources:
             raise VerglasError(f"None of the base's columns is there. They are {listed(self.roles, 40)}.")
         named = naming.renamed(table, sources).select(list(sources))
-        layout = replace(self, mapping=replace(self.mapping, post_unit=self._post_unit(sources, own_names)))
+        mapping = replace(
+            with_decimal_mark(self.mapping, table), post_unit=self._post_unit(sources, own_names)
+        )
+        layout = replace(self, mapping=mapping)
         return layout.typed(named, notes)[0]
 
     def _post_unit(self, sources: naming.Sources, own_names: list[str]) -> str | None:
@@ -148,6 +152,8 @@ class Layout:
             column = parse_texts(column).fill_null(default)
         if codes := self.mapping.codes.get(column.name):
             column = decoded(as_text(column), codes)
+        if column.dtype == pl.Duration:
+            return column.dt.total_seconds() / 60
         if column.dtype.is_float():
             return column.set(~column.is_finite().fill_null(True), None)
         if column.name == CLOCK_KNOWN and column.dtype == pl.String:
@@ -158,6 +164,8 @@ class Layout:
         if role is Role.POST:
             unit = self.mapping.post_unit or "km"
             return cells if cells.dtype.is_numeric() and unit == "km" else posts(as_text(cells), unit)
+        if role is Role.HOUR and holds_clocks(cells):
+            return clock_minutes(cells) / 60
         if role in NUMERIC or cells.name == self.outcome:
             return numbers(cells, self.mapping)
         if role in (Role.CATEGORY, Role.ROUTE, Role.RESPONSE) and cells.dtype == pl.String:
@@ -182,17 +190,28 @@ class Layout:
         return replace(self, sources=sources, mapping=replace(self.mapping, **given))
 
 
+def with_decimal_mark(mapping: CaseMapping, table: pl.DataFrame) -> CaseMapping:
+    """Let the table's other numbers settle what 1.290 or 1,290 means."""
+    sample = [column.head(500) for column in table.select(pl.col(pl.String))]
+    return (
+        replace(mapping, decimal=decimal_mark(pl.concat(sample)))
+        if sample and not mapping.decimal
+        else mapping
+    )
+
+
 def numbers(cells: pl.Series, mapping: CaseMapping) -> pl.Series:
     """Numbers from text, whole where all are. One unit, as in ``12 min``, may follow them."""
     if cells.dtype.is_numeric():
         return cells
-    if cells.dtype == pl.Duration:
-        return cells.dt.total_seconds() / 60
+    if cells.dtype == pl.String and holds_clocks(cells):
+        return clock_minutes(cells)
     values, units = parse_quantities(cells, mapping.decimal, mapping.missing)
     if units is not None:
         spelt = units.drop_nulls().unique()
         if len(spelt) > 1 or not (is_unit(spelt[0]) or spelt[0].lower() in ("min", "mins", "minutes")):
             values = values.set(units.is_not_null(), None)
+    values = values.set((values.abs() > _LARGEST).fill_null(False), None)
     is_whole = ((values == values.round()) & (values.abs() < 2**53)).all()
     return (values.cast(pl.Int64) if is_whole else values).alias(cells.name)
 

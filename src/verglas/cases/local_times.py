@@ -112,6 +112,23 @@ def local_times(column: pl.Series, zone: str | None, date_order: str | None) -> 
     return LocalTimes(times, None if known.all() else known, date_order)
 
 
+def clock_minutes(column: pl.Series) -> pl.Series:
+    """Lengths of time written as ``h:mm`` or ``h:mm:ss``, in minutes."""
+    parts = as_text(column).str.replace(_DAY_ZERO, "").str.extract_groups(r"^\s*(\d+):(\d\d)(?::(\d\d))?")
+    hours, minutes, seconds = parts.struct.unnest().cast(pl.Float64)
+    return (hours * 60 + minutes + seconds.fill_null(0) / 60).round(2).alias(column.name)
+
+
+def are_lengths(clocks: pl.Series, starts: pl.Series | None) -> bool:
+    """Whether cells such as 0:45 say how long, not when: so read, they give the shorter durations."""
+    if not holds_clocks(clocks):
+        return False
+    if starts is None or not _mostly(starts, r"\d:\d\d"):
+        return True
+    since = (clock_minutes(clocks) - clock_minutes(as_text(starts).str.extract(r"(\d\d?:\d\d)"))) % 1440
+    return bool((clock_minutes(clocks) < since).sum() > since.count() / 2)
+
+
 def minutes_until(ends: pl.Series, starts: pl.Series) -> pl.Series:
     """Minutes from each start to its end, or null if the end comes first. A clock may pass midnight."""
     if pl.Time in (ends.dtype, starts.dtype):

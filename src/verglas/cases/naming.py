@@ -77,6 +77,7 @@ def mapped_sources(table: pl.DataFrame, mapping: CaseMapping) -> Sources:
 def found_sources(table: pl.DataFrame, wanted: Collection[str]) -> Sources:
     """The columns that hold the ``wanted`` ones of id, time, route and km, by their names or their values."""
     sources: Sources = {}
+    first = table.columns[0]
     if "time" in wanted and (parts := time_columns(table)):
         sources["time"] = parts
         table = table.drop(parts)
@@ -98,7 +99,7 @@ def found_sources(table: pl.DataFrame, wanted: Collection[str]) -> Sources:
         roles.looks_like_posts,
     )
     find("route", lambda _: True, lambda column: "km" in sources and roles.looks_like_routes(column))
-    find("id", is_key, lambda column: roles.looks_like_ids(column) and is_key(column))
+    find("id", is_key, lambda column: roles.looks_like_ids(column, column.name == first) and is_key(column))
     return sources
 
 

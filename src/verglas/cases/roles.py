@@ -100,14 +100,14 @@ def looks_like_routes(column: pl.Series) -> bool:
     return _mostly(column, _ROAD_NUMBER) and column.n_unique() < len(column) / 2
 
 
-def looks_like_ids(column: pl.Series) -> bool:
-    """Whether the values are running numbers, or codes that hardly ever repeat."""
+def looks_like_ids(column: pl.Series, is_first: bool) -> bool:
+    """Whether the values are running numbers in the first column, or codes that hardly ever repeat."""
     if len(column) < _ENOUGH_TO_JUDGE or column.n_unique() < _MOSTLY * len(column):
         return False
     if column.dtype == pl.String and (whole := column.cast(pl.Int64, strict=False)).count() == len(column):
         column = whole
     if column.dtype.is_integer():
-        return column.unique().sort().diff().median() == 1 and column.n_unique() > 0.99 * len(column)
+        return is_first and (column > 0).all() and (column.diff() == 1).sum() > _MOSTLY * len(column)
     return _mostly(column, r"^\S{0,40}\p{L}\S{0,40}\d\S{0,40}$")
 
 

@@ -40,8 +40,9 @@ class Index:
     ) -> Self:
         """Use a grouping made earlier. Any sound one gives exact results, as the boxes are measured anew."""
         _check_grouping(order, nodes, len(values))
-        columns = np.ascontiguousarray(values.take(order, axis=0).T)
-        return cls(values, rules, spreads, order, nodes, columns, kernels.enclose(columns, order, nodes))
+        columns = np.zeros((values.shape[1] + 1, len(order) + kernels.LEAF))
+        columns[:-1, : len(order)], columns[-1, : len(order)] = values.take(order, axis=0).T, order
+        return cls(values, rules, spreads, order, nodes, columns, kernels.enclose(columns, nodes))
 
     def with_values(self, values: Floats) -> Self:
         """The index after cases were corrected in place or appended."""
@@ -56,8 +57,8 @@ class Index:
         """The rows and similarities of the best ``k`` cases, best first."""
         k = min(k, len(self.order))
         if k <= _MAX_PRUNED:
-            return kernels.top(self.columns, self.order, self.nodes, self.boxes, self.rules, query, k)
-        rows, similarities = kernels.rank_all(self.columns, self.order, self.rules, query)
+            return kernels.top(self.columns, self.nodes, self.boxes, self.rules, query, k)
+        rows, similarities = kernels.rank_all(self.columns, self.rules, query)
         k *= bool(self.comparable(query))
         return rows[:k], similarities[:k]
 

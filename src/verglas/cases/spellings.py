@@ -14,6 +14,7 @@ _POST = (
     r"^(?:[a-z]{0,3}k|km|pk|pr|mp|mm)?\.?(?<whole>-?\d+)(?:[.,](?<fraction>\d*))?(?:km|k|mi|m)?"
     r"(?:\+(?<offset>\d+(?:[.,]\d+)?)m?)?$"
 )
+_FARTHEST_KM = 20_000
 KM_PER_UNIT = {"km": 1.0, "m": 0.001, "mi": 1.609344}
 
 
@@ -24,7 +25,7 @@ def category_key(value: object) -> str | None:
     >>> category_key(" Rear  End") == category_key("rearend"), category_key("01"), category_key("NULL")
     (True, '1', None)
     """
-    key = "".join(unicodedata.normalize("NFKC", str(value)).casefold().split())
+    key = "".join(unicodedata.normalize("NFKC", str(value)).casefold().replace("\0", "").split())
     if value is None or key in _MISSING:
         return None
     whole = _WHOLE.fullmatch(key)
@@ -50,7 +51,7 @@ def as_first_spelt(column: pl.Series, earlier: Iterable[str] = ()) -> pl.Series:
     spellings = column.drop_nulls().unique(maintain_order=True)
     first: dict[str | None, str | None] = {None: None}
     for spelling in (*earlier, *spellings):
-        first.setdefault(category_key(spelling), " ".join(spelling.split()))
+        first.setdefault(category_key(spelling), " ".join(spelling.replace("\0", "").split()))
     chosen = pl.Series([first[category_key(spelling)] for spelling in spellings], dtype=pl.String)
     return column if chosen.equals(spellings) else column.replace(spellings, chosen)
 
@@ -70,4 +71,6 @@ def posts(text: pl.Series, unit: str = "km") -> pl.Series:
     offset = pl.col("offset").str.replace(",", ".").cast(pl.Float64).fill_null(0)
     number = pl.format("{}.{}0", "whole", pl.col("fraction").fill_null("")).cast(pl.Float64)
     post = number + pl.when(offset < 1).then(offset).otherwise(offset / 1000)
-    return parts.select((post * KM_PER_UNIT[unit]).round(6).alias(text.name)).to_series()
+    post = post.fill_null(bare.str.replace(",", ".").cast(pl.Float64, strict=False))
+    km = (post * KM_PER_UNIT[unit]).round(6)
+    return parts.select(pl.when(km.abs() < _FARTHEST_KM).then(km).alias(text.name)).to_series()
