@@ -14,9 +14,10 @@ from verglas.tuning.machine import Floats, RbfMachine, kernel_product, squared_d
 from verglas.tuning.space import Setting
 
 _TOLERANCE = 1e-3  # LIBSVM's default
-# A setting that needs more steps than this stops there, close to its optimum, instead of running for hours.
+# A fit that needs more work than this stops short of its optimum, instead of running for hours.
+_SMALL_ROWS = 2000
 _MAX_STEPS_PER_ROW = 2000
-_MAX_ROUNDS = 2000
+_MAX_UPDATES_PER_ROW = 100
 
 
 class Dual(NamedTuple):
@@ -119,10 +120,11 @@ def _solve(points: Floats, dual: Dual, gamma: float, progress: Progress) -> tupl
     """As ``smo.solve``, but working out each round's part of the kernel afresh."""
     _, targets, low, high, epsilon = dual
     weights, residuals = np.zeros(len(points)), targets.copy()
-    steps = rounds = 0
+    steps = updates = rounds = 0
     while True:
         active, gap, intercept = smo.working_set(residuals, weights, low, high, epsilon)
-        if gap < _TOLERANCE or steps >= _MAX_STEPS_PER_ROW * len(points) or rounds >= _MAX_ROUNDS:
+        effort = max(steps / _MAX_STEPS_PER_ROW, updates / _MAX_UPDATES_PER_ROW)
+        if gap < _TOLERANCE or effort >= max(len(points), _SMALL_ROWS):
             return weights, intercept
         block = np.exp(-gamma * squared_distances(points[active], points[active])).astype(np.float32)
         moved, slopes = weights[active], residuals[active] - intercept
@@ -130,5 +132,5 @@ def _solve(points: Floats, dual: Dual, gamma: float, progress: Progress) -> tupl
         change = moved - weights[active]
         weights[active] = moved
         residuals -= kernel_product(points, points[active[change != 0]], change[change != 0], gamma)
-        rounds += 1
+        updates, rounds = updates + np.count_nonzero(change), rounds + 1
         progress("Fitting, round", rounds, None)

@@ -19,11 +19,12 @@ MAX_ROWS = 3000
 
 # Ranking settings needs less precision than the final fit: this moves R² by about 0.0001.
 _TOLERANCE = 0.02
-_MAX_STEPS = 150_000
+# A setting that needs more steps than this is scored where it stands. Those are the ones with a huge C.
+_MAX_STEPS_PER_ROW, _SMALL_ROWS = 60, 800
 # Smaller kernel values would lead to subnormal numbers, on which processors crawl.
 _LARGEST_EXPONENT = 40
-# A setting is hopeless once its loss is this much above the leader's after one fold. The slack then narrows.
-_SLACK = 0.15
+# A setting is hopeless once it is this far behind the leader, row for row, on the folds so far.
+_STANDARD_ERRORS = 1.2
 
 Solution = list[Floats]
 """For each output, the weight of each training row as a share of its penalty."""
@@ -31,12 +32,14 @@ Solution = list[Floats]
 
 @dataclass(frozen=True, eq=False)
 class Trial:
-    """One setting's cross-validation. A ``dropped`` trial stopped early, and its ``score`` is an estimate."""
+    """One setting's cross-validation, with each row's loss.
+
+    A trial that was dropped early has no ``solutions``, and its ``score`` is an estimate below the leader's.
+    """
 
     setting: Setting
     score: float
     losses: Floats
-    dropped: bool
     solutions: tuple[Solution, ...] = ()
 
 
@@ -108,22 +111,21 @@ class Problem:
 
     def trial(self, setting: Setting, leader: Trial | None = None) -> Trial:
         """Cross-validate ``setting`` fold by fold, and drop it once it has no hope against ``leader``."""
-        count = int(self.folds.max()) + 1
-        losses, solutions = np.zeros(count), []
+        losses, seen, solutions = np.zeros(len(self.folds)), np.zeros(len(self.folds), dtype=bool), []
         starts = leader.solutions if leader and _are_near(setting, leader.setting) else ()
-        for fold, (tested, predictions, solution) in enumerate(self._fold_by_fold(setting, starts)):
+        for tested, predictions, solution in self._fold_by_fold(setting, starts):
             errors = predictions - self.targets[tested]
-            losses[fold] = (self.weights[tested] * (errors != 0 if self.classes else errors**2)).sum()
-            losses[fold] /= self._total_loss
+            losses[tested] = (
+                self.weights[tested] * (errors != 0 if self.classes else errors**2) / self._total_loss
+            )
+            seen |= tested
             solutions.append(solution)
-            if leader and fold < count - 1:
-                so_far, to_beat = losses.sum(), leader.losses[: fold + 1].sum()
-                slack = _SLACK * (count - 1 - fold) / (count - 1) / (fold + 1)
-                one_mistake = 1 / len(self.folds) if self.classes else 0
-                if so_far > to_beat * (1 + slack) + one_mistake:
-                    estimate = leader.score - (so_far - to_beat) * count / (fold + 1)
-                    return Trial(setting, float(estimate), losses, dropped=True)
-        return Trial(setting, float(1 - losses.sum()), losses, dropped=False, solutions=tuple(solutions))
+            if leader and not seen.all():
+                behind = (losses - leader.losses)[seen]
+                # The standard error of the sum. One wild row alone never drops a setting.
+                if behind.sum() > _STANDARD_ERRORS * np.linalg.norm(behind):
+                    return Trial(setting, float(leader.score - behind.sum() / seen.mean()), losses)
+        return Trial(setting, float(1 - losses.sum()), losses, tuple(solutions))
 
     def held_out(self, setting: Setting) -> NDArray[Any]:
         """Each row's prediction (a value, or a class's sorted place) by the machine that has not seen it."""
@@ -145,6 +147,7 @@ class Problem:
                 kernel = self._kernel(fold, setting.gamma)
             tested = self.folds == fold
             rows = np.flatnonzero(~tested)
+            max_steps = _MAX_STEPS_PER_ROW * max(len(rows), _SMALL_ROWS)
             if self.classes:
                 duals = list(pair_duals(self.targets, self.classes, rows, penalties))
             else:
@@ -153,7 +156,7 @@ class Problem:
             for output, dual in enumerate(duals):
                 # A start comes from the same fold, so it has never seen the rows that are held out.
                 weights = (starts[fold][output] if starts else 0) * penalties[dual.rows]
-                decisions[:, output] = smo.solve(kernel, *dual, weights, _TOLERANCE, _MAX_STEPS)[tested]
+                decisions[:, output] = smo.solve(kernel, *dual, weights, _TOLERANCE, max_steps)[tested]
                 solution.append(weights / penalties[dual.rows])
             answers = count_votes(decisions, self.classes).argmax(axis=1) if self.classes else decisions[:, 0]
             yield tested, answers, solution

@@ -64,7 +64,7 @@ def working_set(
             free_sum += gains[row]
     intercept = free_sum / free if free else (top + bottom) / 2
 
-    newcomers = max(_MIN_NEWCOMERS, free // 2)
+    newcomers = max(_MIN_NEWCOMERS, free // 2, count // 100)
     if free + 2 * newcomers > _MAX_WORKING_SET:
         chosen[:] = False
         newcomers = _MAX_WORKING_SET // 2

@@ -16,6 +16,7 @@ _ACCELERATION = 2.0
 _FIRST_INERTIA, _LAST_INERTIA = 0.7, 0.3
 _TOP_SPEED = 0.25  # of each setting's range, per iteration
 _MUTATION_SIZE = 1.0
+_LEAST_SPEED = 0.5  # powers of two, per iteration
 _STALLS_BEFORE_MUTATION = 2
 _STALLS_BEFORE_STOP = 5
 _REAL_GAIN = 0.002  # of the loss that is left
@@ -30,7 +31,8 @@ def mutate(
     particles, dimensions = positions.shape
     shared, own = 1 / np.sqrt(2 * dimensions), 1 / np.sqrt(2 * np.sqrt(dimensions))
     exponents = shared * random.normal(size=(particles, 1)) + own * random.normal(size=positions.shape)
-    velocities = velocities * np.exp(exponents)
+    # A swarm that has collapsed on one point has no speed left to scale.
+    velocities = np.copysign(np.maximum(np.abs(velocities), _LEAST_SPEED), velocities) * np.exp(exponents)
     degree = 1 - np.exp(-np.clip(fitness, 0.1, 1))
     steps = velocities * random.normal(0, _MUTATION_SIZE * degree[:, None], positions.shape)
     return positions + steps, velocities

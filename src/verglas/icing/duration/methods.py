@@ -15,9 +15,11 @@ from verglas.progress import Progress, silent
 from verglas.tuning.machine import Floats
 
 # The features have a total variance near 1 and the target of 1, so one box suits every table.
-_SPACE = tuning.Space(log2_c=(-3, 10), log2_gamma=(-9, 2), log2_epsilon=(-4.5, -4.5))
+_LOG2_C, _LOG2_GAMMA = (-3, 10), (-9, 2)
+_TUBE_PER_NOISE = 0.5
+_TUBES = (0.01, 0.2)
 _RELEVANCE_POWER = 0.7  # under 1, because the pilot may be wrong about an input
-_SURFACES_WEIGHT = 0.7
+_SURFACES_WEIGHT = 0.5
 _MOST_INPUTS_PAIRED = 10
 _INTERVAL = 0.8
 
@@ -71,14 +73,17 @@ def learn(
     rows = tuning.search_rows(len(targets), folds)
     target_scale = TargetScale.of(targets)
     if method.swarm:
-        target_scale = TargetScale.of(targets, Pilot(scaled[rows]).target_scale(targets[rows]).power)
+        pilot = Pilot(scaled[rows])
+        target_scale = TargetScale.of(targets, pilot.target_scale(targets[rows]).power)
     values = target_scale.forward(targets)
 
     problem = _problem(scaled[rows], values[rows], folds[rows], method)
     setting = problem.usual_setting()
     history: tuple[float, ...] = ()
     if method.swarm:
-        tuned = tuning.swarm_search(problem, _SPACE, seed=seed, progress=progress)
+        tube = float(np.log2(np.clip(_TUBE_PER_NOISE * pilot.noise(values[rows]), *_TUBES)))
+        space = tuning.Space(_LOG2_C, _LOG2_GAMMA, (tube, tube))
+        tuned = tuning.swarm_search(problem, space, seed=seed, progress=progress)
         setting, history = tuned.setting, tuned.history
     held_out = problem.held_out(setting)
     # C weighs a sum over rows, so more rows than the search saw need less of it.

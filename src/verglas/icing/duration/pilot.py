@@ -8,7 +8,7 @@ from verglas.icing.duration.scales import TargetScale
 from verglas.tuning.machine import Floats
 
 # From a sum of effects, through a product of them, towards a time that is one over a sum of rates.
-_POWERS = (1, 0.5, 0, -0.5)
+_POWERS = (1, 0.5, 0, -0.25)
 _PENALTIES = (0.3, 3, 30)
 _LINEAR, _CURVED = 3.0, 0.3  # a larger term is shrunk less
 _MOST_INPUTS_CROSSED = 20
@@ -33,10 +33,13 @@ class Pilot:
             return TargetScale.of(targets)
 
         def surprise(scale: TargetScale) -> float:
-            error = min(self._error(scale.forward(targets), penalty) for penalty in _PENALTIES)
-            return np.log(error + 1e-12) - scale.log_slope(targets)
+            return np.log(self.noise(scale.forward(targets)) + 1e-12) - scale.log_slope(targets)
 
         return min((TargetScale.of(targets, power) for power in _POWERS), key=surprise)
+
+    def noise(self, targets: Floats) -> float:
+        """The surface's mean absolute error on rows that it has not seen."""
+        return min(self._error(targets, penalty) for penalty in _PENALTIES)
 
     def relevance(self, targets: Floats) -> Floats:
         """For each input, the root mean square of the surface's slope along it."""

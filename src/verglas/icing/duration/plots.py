@@ -53,7 +53,7 @@ def _against_measured(axes: Axes, predictions: pl.DataFrame, scores: dict[str, f
 def _errors(axes: Axes, scores: pl.DataFrame) -> None:
     colours = [plotting.GREY if method == BASELINE else plotting.BLUE for method in scores["method"]]
     axes.bar(scores["method"], scores["mae"], yerr=scores["mae_sd"], color=colours, capsize=3)
-    axes.set(ylabel="MAE, min", title="Test error, with its standard deviation over splits")
+    axes.set(ylabel="MAE, min", title="Test error ± standard deviation")
     axes.grid(visible=False, axis="x")
 
 
@@ -67,6 +67,8 @@ def _convergence(axes: Axes, histories: dict[str, list[list[float]]]) -> None:
         axes.plot(iterations, np.mean(padded, axis=0), color=colour, lw=2, label=f"{method}, mean")
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     axes.set(
-        xlabel="iteration", ylabel="best cross-validated R²", title="Convergence of the swarm in each split"
+        xlabel="iteration",
+        ylabel="best cross-validated R², on the fitted scale",
+        title="The swarm in each split",
     )
     axes.legend(loc="lower right")
