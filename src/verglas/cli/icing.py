@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 
 import typer
 
-from verglas.cli import icing_duration
+from verglas.cli import icing_duration, icing_night
 from verglas.cli.destinations import check_destination
 from verglas.cli.icing_inputs import LogsArgument, ModelOption, StationsOption, read_inputs
 from verglas.cli.messages import progress_bar, say
@@ -31,6 +31,11 @@ def forecast(
     at: Annotated[
         str | None, typer.Option(metavar="TIME", help="The issue time. Default: the newest reading's.")
     ] = None,
+    weather: icing_night.WeatherOption = None,
+    matrix: icing_night.MatrixOption = None,
+    saltings: icing_night.SaltingsOption = None,
+    salt_at: icing_night.SaltAtOption = None,
+    salt_rate: icing_night.SaltRateOption = 10,
     plot: PlotOption = None,
     style: FormatOption = Format.TABLE,
     map: MapOption = None,
@@ -42,11 +47,22 @@ def forecast(
     from verglas import icing
     from verglas.readings import parse_time
 
-    check_destination(plot, [*logs, stations, model, mapping])
+    check_destination(plot, [*logs, stations, model, mapping, *(weather or ()), matrix, saltings])
     nowcast = icing.NowcastModel.load(model) if model else None
     inputs = read_inputs(logs, stations, read_options(map, mapping, timezone, date_order))
     issued = parse_time(at, inputs.zone) if at else None
-    result = icing.forecast(inputs.log, inputs.stations, model=nowcast, at=issued)
+    result = icing.forecast(
+        inputs.log,
+        inputs.stations,
+        model=nowcast,
+        at=issued,
+        weather=icing_night.weather_frame(weather, inputs.zone, date_order),
+        matrix=icing.Matrix.load(matrix) if matrix else None,
+        saltings=icing_night.saltings_frame(saltings, inputs, date_order),
+        salt_at=icing_night.supposed_time(salt_at, issued, inputs),
+        salt_g_m2=salt_rate,
+    )
+    icing_night.say_basis(result, style)
     hours_ago = (datetime.now(UTC) - result.issued) / timedelta(hours=1)
     if not at and abs(hours_ago) > 2:
         when = f"{hours_ago:,.0f} h old" if hours_ago > 0 else f"dated {-hours_ago:,.0f} h ahead"
@@ -134,6 +150,8 @@ def backtest(
     ],
     stations: StationsOption = None,
     model: ModelOption = None,
+    weather: icing_night.WeatherOption = None,
+    forecast_error: icing_night.ForecastErrorOption = False,
     forecasts: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Also write every forecast to this CSV file.")
     ] = None,
@@ -151,7 +169,7 @@ def backtest(
     from verglas.readings import parse_time
 
     for output in (forecasts, plot):
-        check_destination(output, [*logs, stations, model, mapping])
+        check_destination(output, [*logs, stations, model, mapping, *(weather or ())])
     nowcast = icing.NowcastModel.load(model) if model else None
     inputs = read_inputs(logs, stations, read_options(map, mapping, timezone, date_order))
     first = parse_time(start, inputs.zone).astimezone(ZoneInfo(inputs.zone))
@@ -161,10 +179,20 @@ def backtest(
         csv_file(forecasts, zone=inputs.zone) if forecasts else nullcontext() as keep,
     ):
         result = icing.backtest(
-            inputs.log, inputs.stations, start=first, end=last, model=nowcast, keep=keep, progress=progress
+            inputs.log,
+            inputs.stations,
+            start=first,
+            end=last,
+            model=nowcast,
+            weather=icing_night.weather_frame(weather, inputs.zone, date_order),
+            forecast_error=forecast_error,
+            keep=keep,
+            progress=progress,
         )
     if result.seen_in_training:
         say("The model was trained on these stations in this period, so these scores flatter it.")
+    if weather and not forecast_error:
+        say("Observed weather is a perfect forecast, and flatters the scores: see --forecast-error.")
     show_backtest(result, style)
     if plot:
         from verglas.icing.plots import plot_backtest
@@ -172,5 +200,6 @@ def backtest(
         plot_backtest(result, plot)
 
 
+app.command()(icing_night.example_matrix)
 app.command()(icing_duration.episodes)
 app.add_typer(icing_duration.app, name="duration")

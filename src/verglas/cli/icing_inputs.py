@@ -36,6 +36,7 @@ class Inputs:
 
 def read_inputs(logs: list[str], stations: Path | None, options: "ReadOptions") -> Inputs:
     """Read the tables, and say what was understood."""
+    from verglas.icing.treatment import with_site_details
     from verglas.readings import read_station_log, read_stations
 
     log = read_station_log(logs, options)
@@ -46,11 +47,12 @@ def read_inputs(logs: list[str], stations: Path | None, options: "ReadOptions") 
     say(*table.notes)
     logged, listed = set(log.frame["station"].unique()), set(table.frame["station"])
     if unlisted := logged - listed:
-        say(f"Not in {stations}, so without a name or coordinates from it: {_some(unlisted)}.")
+        say(f"Not in {stations}, so without a name or coordinates from it: {some(unlisted)}.")
     if silent := listed - logged:
-        say(f"In {stations} but not in the log, so left out: {_some(silent)}.")
-    return Inputs(log.frame, table.frame, log.zone)
+        say(f"In {stations} but not in the log, so left out: {some(silent)}.")
+    return Inputs(log.frame, with_site_details(table.frame, stations), log.zone)
 
 
-def _some(names: set[str], most: int = 6) -> str:
+def some(names: set[str], most: int = 6) -> str:
+    """The first few names, and how many more there are."""
     return ", ".join(sorted(names)[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")

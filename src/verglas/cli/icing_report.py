@@ -5,6 +5,7 @@ from zoneinfo import ZoneInfo
 
 import polars as pl
 
+from verglas.cli import icing_night_report
 from verglas.cli.options import Format
 from verglas.cli.results import show
 from verglas.icing import Backtest, Forecast, Status
@@ -12,25 +13,34 @@ from verglas.icing.outlook import WARNING_PROBABILITY
 from verglas.icing.scoring import RELIABILITY_LEAD_MIN
 
 _SITE_COLUMNS = r"^(name|status|minutes_to_.*|cause|now_c|freezing_point_c|state|age_min|reason|drivers)$"
+_NIGHT_COLUMNS = r"^(basis|weather_note|action|rule|treat_by|salted_at|salt_fails_at)$"
 
 
 def show_forecast(forecast: Forecast, style: Format, zone: str) -> None:
     """A table has a line for each site. CSV and JSON have a row for each site and lead."""
     if style is not Format.TABLE:
-        sites = forecast.sites.select("station", _SITE_COLUMNS)
+        sites = forecast.sites.select("station", _SITE_COLUMNS, _NIGHT_COLUMNS)
         show(forecast.curves.join(sites, on="station", maintain_order="left"), style, zone=zone)
         return
     counts = Counter(forecast.sites["status"])
     issued = forecast.issued.astimezone(ZoneInfo(zone)).isoformat(timespec="seconds")
     hours = forecast.curves.select(pl.max("lead_min")).item() // 60
     summary = ", ".join(f"{counts[status]} {status}" for status in Status if counts[status])
-    show(_ranked_table(forecast.sites, zone), style, title=f"Issued {issued}, for {hours} h: {summary}\n")
+    strips = icing_night_report.strips(forecast, zone)
+    title = f"Issued {issued}, for {hours} h: {summary}\n"
+    show(_ranked_table(forecast.sites, strips, zone), style, title=title)
+    icing_night_report.show_rest(forecast, zone)
 
 
-def _ranked_table(sites: pl.DataFrame, zone: str) -> pl.DataFrame:
+def _ranked_table(sites: pl.DataFrame, strips: pl.Series, zone: str) -> pl.DataFrame:
     minutes = pl.col("minutes_to_ice")
-    clock = (pl.col("issued") + pl.duration(minutes=minutes)).dt.convert_time_zone(zone).dt.to_string("%H:%M")
+    is_long = bool(strips.count())
+    onset = (pl.col("issued") + pl.duration(minutes=minutes)).dt.convert_time_zone(zone)
+    clock = onset.dt.to_string(icing_night_report.DAY_AND_CLOCK if is_long else "%H:%M")
     ranged = pl.format("{} min ({}–{})", minutes, "minutes_to_ice_low", "minutes_to_ice_high")
+    in_hours = (pl.col(f"minutes_to_ice{end}") / 60 for end in ("", "_low", "_high"))
+    far = pl.format("{} h ({}–{})", *(hours.round().cast(pl.Int64) for hours in in_hours))
+    ranged = pl.when(is_long & (minutes >= 180)).then(far).otherwise(ranged)
     frozen = pl.col("status") == Status.FROZEN.value
 
     def percent(column: str) -> pl.Expr:
@@ -43,6 +53,7 @@ def _ranked_table(sites: pl.DataFrame, zone: str) -> pl.DataFrame:
         pl.when(frozen).then(pl.lit("now")).otherwise(ranged).alias("ice in"),
         pl.when(~frozen).then(clock).alias("at"),
         "cause",
+        strips,
         percent("p_freeze").alias("freeze %"),
         percent("p_ice").alias("ice %"),
         pl.col("now_c").round(1).alias("now °C"),

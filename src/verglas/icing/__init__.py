@@ -6,5 +6,19 @@ from verglas.icing.forecasting import Forecast, forecast
 from verglas.icing.nowcast.model import NowcastModel
 from verglas.icing.nowcast.training import train
 from verglas.icing.quality import check
+from verglas.icing.treatment import Matrix, read_saltings
+from verglas.icing.weather import read_weather
 
-__all__ = ["Backtest", "Forecast", "NowcastModel", "Status", "backtest", "check", "forecast", "train"]
+__all__ = [
+    "Backtest",
+    "Forecast",
+    "Matrix",
+    "NowcastModel",
+    "Status",
+    "backtest",
+    "check",
+    "forecast",
+    "read_saltings",
+    "read_weather",
+    "train",
+]

@@ -36,17 +36,33 @@ def backtest(
     start: datetime,
     end: datetime,
     model: NowcastModel | None = None,
+    weather: pl.DataFrame | None = None,
+    forecast_error: bool = False,
     keep: Callable[[pl.DataFrame], None] | None = None,
     progress: Progress = silent,
 ) -> Backtest:
-    """Score the forecasts from ``start`` to ``end``, both included. ``keep`` gets their rows, in parts."""
+    """Score the forecasts from ``start`` to ``end``, both included. ``keep`` gets their rows, in parts.
+
+    Every issue time gets the same ``weather``. If that is the observed weather, it is a perfect forecast,
+    unless ``forecast_error`` adds a simulated error.
+    """
     model = model or default_model()
     observations = Observations.of(since(in_order(log), instant(start) - HISTORY), stations)
     issued = _full_hours(observations.times, start, end)
-    scorer, done = Scorer(), 0
+    extension = None
+    if weather is not None:
+        # Numba takes long to load, and the nowcast alone does not need it.
+        from verglas.icing.whole_night.extension import Extension
+
+        errors = np.random.default_rng(0) if forecast_error else None
+        extension = Extension.of(observations, weather, stations, errors)
+    elif forecast_error:
+        raise VerglasError("A forecast error can only be added to weather. Give --weather too.")
+    scorer, done = Scorer(with_weather=weather is not None), 0
     for timeline in timelines(issued, len(observations.places)):
         progress("Forecasting past hours", done, len(issued))
         outlook = Outlook.of(observations, timeline, model)
+        outlook = extension(outlook) if extension else outlook
         scorer.add(observations, timeline, outlook)
         if keep:
             keep(outlook.curves())

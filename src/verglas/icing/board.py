@@ -8,11 +8,11 @@ import polars as pl
 
 from verglas.icing.arrays import Floats, Mask
 from verglas.icing.observations import Observations
-from verglas.icing.outlook import WARNING_PROBABILITY, Outlook, onset_minutes
+from verglas.icing.outlook import POSSIBLE_PROBABILITY, WARNING_PROBABILITY, Outlook, onset_minutes
 from verglas.icing.quality.flags import Check
 from verglas.surface import KNOWN_STATES, State
 
-_POSSIBLE_PROBABILITY = 0.15
+_URGENT_WITHIN_MIN = 12 * 60
 _ICE_REPORT_BELIEVED_BELOW_C = 5
 _SMALLEST_DRIVER_C = 0.2
 _DRIVER_WORDS = {
@@ -27,6 +27,7 @@ _DRIVER_WORDS = {
     "state": "surface state",
     "neighbours": "neighbours",
     "upwind": "stations upwind",
+    "weather": "weather forecast",
 }
 
 
@@ -48,6 +49,11 @@ def board(
     """The sites at one issue time."""
     sites = _newest_readings(observations, issued).join(_answers(outlook, drivers), on="station", how="left")
     unanswered = pl.col("status").is_null()
+    # Ice that is likely tomorrow must not push down ice that is possible within the hour.
+    far_off = (pl.col("status") == Status.ICE_LIKELY.value) & (
+        pl.col("minutes_to_ice_low") > _URGENT_WITHIN_MIN
+    )
+    urgency = pl.when(far_off).then(pl.lit(Status.ICE_POSSIBLE.value)).otherwise("status")
     return (
         sites.with_columns(
             pl.col("status").fill_null(Status.UNKNOWN.value),
@@ -55,7 +61,7 @@ def board(
         )
         .drop("fault")
         .sort(
-            pl.col("status").cast(pl.Enum(Status)),
+            urgency.cast(pl.Enum(Status)),
             "minutes_to_ice",
             -pl.col("p_ice"),
             "lowest_c",
@@ -104,19 +110,19 @@ def _answers(outlook: Outlook, drivers: dict[str, Floats]) -> pl.DataFrame:
         Status.FROZEN: frozen,
         Status.ICE_LIKELY: p_ice >= WARNING_PROBABILITY,
         Status.SNOW: now.reports(State.SNOW),
-        Status.ICE_POSSIBLE: p_ice >= _POSSIBLE_PROBABILITY,
-        Status.COLD_BUT_DRY: p_freeze >= _POSSIBLE_PROBABILITY,
+        Status.ICE_POSSIBLE: p_ice >= POSSIBLE_PROBABILITY,
+        Status.COLD_BUT_DRY: p_freeze >= POSSIBLE_PROBABILITY,
     }
     status = np.select(list(statuses.values()), [status.value for status in statuses], Status.NO_ICE.value)
-    at_risk = frozen | (p_ice >= _POSSIBLE_PROBABILITY)
+    at_risk = frozen | (p_ice >= POSSIBLE_PROBABILITY)
     to_freeze = onset_minutes(outlook.p_freeze, outlook.leads_min, below_freezing)
-    to_freeze[:, p_freeze < _POSSIBLE_PROBABILITY] = np.nan
+    to_freeze[:, p_freeze < POSSIBLE_PROBABILITY] = np.nan
     to_ice = np.where(at_risk, onset_minutes(outlook.p_ice, outlook.leads_min, frozen), np.nan)
     reasons = {
         "the sensor reports ice": ice_reported,
         "already at or below its freezing point": below_freezing,
         "the sensor reports dry, but the surface is below the frost point": frosting & now.known_dry,
-        "dry for now": now.known_dry & ~frosting & (p_freeze >= _POSSIBLE_PROBABILITY),
+        "dry for now": now.known_dry & ~frosting & (p_freeze >= POSSIBLE_PROBABILITY),
         "no moisture reading, so p_ice equals p_freeze": np.isnan(now.moist) & ~now.precipitating,
     }
     states = pl.Series([*(state.value for state in KNOWN_STATES), None])
@@ -135,6 +141,8 @@ def _answers(outlook: Outlook, drivers: dict[str, Floats]) -> pl.DataFrame:
             "state": states.gather(np.nan_to_num(now.state, nan=len(KNOWN_STATES)).astype(int)),
             "reason": _those_that_hold(reasons),
             "drivers": _in_words(drivers),
+            "basis": pl.Series(np.where(outlook.with_weather, "heat balance", "nowcast"), dtype=pl.String),
+            "horizon_min": outlook.horizon_min,
         }
     )
 

@@ -33,6 +33,9 @@ class Conditions:
             *(observations.series(name).latest(issued)[0][wanted] for name in cls.__dataclass_fields__)
         )
 
+    def __getitem__(self, rows: slice) -> "Conditions":
+        return Conditions(*(values[rows] for values in vars(self).values()))
+
     @property
     def freezes_at_c(self) -> Floats:
         """The measured freezing point, or 0 °C."""

@@ -9,11 +9,13 @@ import polars as pl
 from verglas.icing.arrays import DAY, HOUR, TIME, instant
 from verglas.icing.board import board
 from verglas.icing.nowcast.model import NowcastModel, default_model
-from verglas.icing.nowcast.timeline import LOOK_BACK, STEPS_PER_HOUR, Timeline
+from verglas.icing.nowcast.timeline import LEADS_MIN, LOOK_BACK, STEPS_PER_HOUR, Timeline
 from verglas.icing.observations import Observations
-from verglas.icing.outlook import Outlook
+from verglas.icing.outlook import POSSIBLE_PROBABILITY, Outlook
 from verglas.icing.quality.limits import surface_sensors
 from verglas.icing.series import in_order, up_to
+from verglas.icing.treatment import Matrix, advise
+from verglas.icing.treatment.saltings import USUAL_G_M2, in_force
 
 # The quality checks need two more days to know a stuck sensor at the start of what the nowcast reads.
 HISTORY = LOOK_BACK + 2 * DAY
@@ -40,22 +42,54 @@ def forecast(
     *,
     model: NowcastModel | None = None,
     at: datetime | None = None,
+    weather: pl.DataFrame | None = None,
+    matrix: Matrix | None = None,
+    saltings: pl.DataFrame | None = None,
+    salt_at: datetime | None = None,
+    salt_g_m2: float = USUAL_G_M2,
 ) -> Forecast:
-    """Forecast from the readings at or before ``at``, which is the newest reading's time unless given."""
+    """Forecast from the readings at or before ``at``, which is the newest reading's time unless given.
+
+    ``weather`` carries the forecast on to at most 48 h, and a ``matrix`` adds advice. ``saltings`` that were
+    logged, and one supposed everywhere at ``salt_at``, add columns and change no other.
+    """
     model = model or default_model()
     log = up_to(in_order(log), at)
     at = at or log["time"].sort()[-1]
     issued = instant(at)
     observations = Observations.of(since(log, issued - HISTORY), stations)
     outlook = Outlook.of(observations, Timeline(np.array([issued])), model)
-    sites = board(observations, outlook, issued, model.drivers(outlook.features, _DRIVERS_LEAD))
+    drivers = model.drivers(outlook.features, _DRIVERS_LEAD)
+    salted = notes = None
+    if saltings is not None or salt_at is not None:
+        salted = in_force(saltings, observations.places.station, issued, salt_at, salt_g_m2)
+    if weather is not None or salted is not None:
+        # Numba takes long to load, and the nowcast alone does not need it.
+        from verglas.icing.whole_night.extension import Extension
+
+        extension = Extension.of(observations, weather, stations, saltings=salted)
+        nowcast, outlook = outlook, extension(outlook)
+        drivers["weather"] = (
+            outlook.surface_temp_c[:, _DRIVERS_LEAD] - nowcast.surface_temp_c[:, _DRIVERS_LEAD]
+        )
+        notes = None if weather is None else extension.weather_notes(outlook)
+    sites = board(observations, outlook, issued, drivers)
+    if notes is not None:
+        sites = sites.join(notes, on="station", how="left", maintain_order="left")
     sites = sites.select(
         "station", _names(stations), pl.lit(issued).cast(TIME).alias("issued"), pl.exclude("station")
     )
-    leads = sites.select("station", "issued").join(
-        pl.DataFrame({"lead_min": outlook.leads_min}), how="cross", maintain_order="left_right"
+    leads = (
+        sites.select("station", "issued", pl.col("horizon_min").fill_null(LEADS_MIN[-1]))
+        .join(pl.DataFrame({"lead_min": outlook.leads_min}), how="cross", maintain_order="left_right")
+        .filter(pl.col("lead_min") <= pl.col("horizon_min"))
+        .drop("horizon_min")
     )
     curves = leads.join(outlook.curves(), on=leads.columns, how="left", maintain_order="left")
+    if salted is not None and "p_ice_salted" in curves.columns:
+        sites = _with_salt(sites, curves, salted)
+    if matrix is not None:
+        sites = advise(sites, curves, matrix, stations)
     recent = observations.healthy.filter(pl.col("time").dt.epoch("us") > issued - _RECENT)
     return Forecast(at.astimezone(UTC), sites, curves, recent)
 
@@ -71,6 +105,19 @@ def since(log: pl.DataFrame, start: int) -> pl.DataFrame:
     )
     kept = pl.concat([edges["first"], edges["last"].drop_nulls()])
     return log.filter((pl.col("time").dt.epoch("us") >= start) | row.is_in(kept.implode()))
+
+
+def _with_salt(sites: pl.DataFrame, curves: pl.DataFrame, saltings: pl.DataFrame) -> pl.DataFrame:
+    """The latest salting that is believed in, the risk with it, and when after it ice is possible again."""
+    valid = pl.col("issued") + pl.duration(minutes="lead_min")
+    fails = (valid >= pl.col("salted_at")) & (pl.col("p_ice_then_salted") >= POSSIBLE_PROBABILITY)
+    salted = (
+        curves.drop_nulls("p_ice_salted")
+        .join(saltings.group_by("station").agg(salted_at=pl.max("time")), on="station")
+        .group_by("station")
+        .agg(pl.first("salted_at"), pl.max("p_ice_salted"), salt_fails_at=valid.filter(fails).min())
+    )
+    return sites.join(salted, on="station", how="left", maintain_order="left")
 
 
 def _names(stations: pl.DataFrame | None) -> pl.Expr:

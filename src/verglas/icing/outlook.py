@@ -1,6 +1,6 @@
 """Forecast curves for many stations and issue times at once: what the forecast and the backtest share."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 
 import numpy as np
@@ -17,6 +17,9 @@ from verglas.surface import State
 
 WARNING_PROBABILITY = 0.4
 """A calibrated forecast has its best critical success index near this threshold."""
+POSSIBLE_PROBABILITY = 0.15
+EPISODE_MIN = 360
+"""Ice that comes this long after the first warning belongs to another spell."""
 
 
 class Cause(StrEnum):
@@ -45,6 +48,13 @@ class Outlook:
     p_ice: Floats
     cause: pl.Series
     """Null where nothing that the station measures points to one."""
+    p_wetting: Floats
+    """The chance that a dry road has turned moist, for the nowcast's leads."""
+    with_weather: Mask
+    horizon_min: Integers
+    """Each row's last lead. After it, its curves repeat their last value."""
+    more: dict[str, Floats] = field(default_factory=dict)
+    """Curves that only weather or a salting gives, NaN in the rows without."""
 
     @classmethod
     def of(cls, observations: Observations, timeline: Timeline, model: NowcastModel) -> "Outlook":
@@ -57,7 +67,8 @@ class Outlook:
         surface = features.now[:, None] + change.median
         p_freeze = change.p_falls_by(features.now - conditions.freezes_at_c)
         p_frost = np.nan_to_num(change.p_falls_by(features.now - conditions.frosts_at_c))
-        p_wetted = p_freeze * np.maximum.accumulate(change.p_wetting, axis=1)
+        p_wetting = np.maximum.accumulate(change.p_wetting, axis=1)
+        p_wetted = p_freeze * p_wetting
         stations, issues = np.nonzero(answered)
         return cls(
             answered=answered,
@@ -72,26 +83,46 @@ class Outlook:
             p_freeze=p_freeze,
             p_ice=np.where(conditions.known_dry[:, None], np.maximum(p_frost, p_wetted), p_freeze),
             cause=_cause(conditions, frosting=p_frost[:, -1] > p_freeze[:, -1] / 2),
+            p_wetting=p_wetting,
+            with_weather=np.zeros(len(surface), bool),
+            horizon_min=np.full(len(surface), LEADS_MIN[-1]),
         )
 
     def curves(self) -> pl.DataFrame:
         """A row for each station, issue time and lead."""
         leads = len(self.leads_min)
-        digits = {"surface_temp_c": 2, "low_c": 2, "high_c": 2, "p_freeze": 3, "p_ice": 3}
+        names = ("surface_temp_c", "low_c", "high_c", "p_freeze", "p_ice")
+        values = {name: getattr(self, name) for name in names} | self.more
         return pl.DataFrame(
             {
                 "station": self.station.gather(np.repeat(np.arange(len(self.issued)), leads)),
                 "issued": as_times(np.repeat(self.issued, leads), "issued"),
                 "lead_min": np.tile(self.leads_min, len(self.issued)),
                 # Adding zero turns -0.0 into 0.0.
-                **{name: getattr(self, name).ravel().round(places) + 0.0 for name, places in digits.items()},
-            }
-        )
+                **{
+                    n: curve.ravel().round(3 if n.startswith("p_") else 2) + 0.0
+                    for n, curve in values.items()
+                },
+            },
+            nan_to_null=True,
+        ).filter((self.leads_min <= self.horizon_min[:, None]).ravel())
+
+
+def first_episode(probability: Floats, leads_min: Integers) -> Floats:
+    """A cumulative probability that stops rising after the first spell of ice.
+
+    Otherwise a certain frost tomorrow would draw the onset away from a likely one tonight.
+    """
+    last = probability[:, -1:]
+    level = np.where(last >= WARNING_PROBABILITY, WARNING_PROBABILITY, np.minimum(last, POSSIBLE_PROBABILITY))
+    ends = leads_min[(probability >= level).argmax(axis=1)] + EPISODE_MIN
+    end = np.searchsorted(leads_min, ends, side="right") - 1
+    return np.minimum(probability, np.take_along_axis(probability, end[:, None], axis=1))
 
 
 def onset_minutes(probability: Floats, leads_min: Integers, already: Mask) -> Floats:
     """If it happens at all, when: the 10th, 50th and 90th percentile of the minutes, by (percentile, row)."""
-    cumulative = np.hstack([already[:, None], probability])
+    cumulative = np.hstack([already[:, None], first_episode(probability, leads_min)])
     minutes, rows = np.concatenate([[0], leads_min]), np.arange(len(probability))
     percentiles = []
     for share in (0.1, 0.5, 0.9):

@@ -13,7 +13,7 @@ from matplotlib.axes import Axes
 from verglas.icing.backtesting import Backtest
 from verglas.icing.forecasting import Forecast
 from verglas.icing.scoring import RELIABILITY_LEAD_MIN
-from verglas.plotting import BLUE, GREEN, GREY, ORANGE, RED, figure
+from verglas.plotting import BLUE, GREEN, GREY, ORANGE, PURPLE, RED, SKY, figure
 
 _MOST_SITES, _COLUMNS = 12, 3
 _LONGEST_LINE = timedelta(minutes=90)
@@ -45,7 +45,12 @@ def _draw_site(axes: Axes, forecast: Forecast, site: dict[str, Any], zone: ZoneI
     label = textwrap.shorten(
         " ".join(filter(None, (site["station"][:40], site["name"]))), 48, placeholder="…"
     )
+    is_long = site["basis"] == "heat balance" and site["horizon_min"] > 360
     when = f" in {site['minutes_to_ice']} min" if site["minutes_to_ice"] else ""
+    if when and is_long:
+        when = f" {(site['issued'] + timedelta(minutes=site['minutes_to_ice'])).astimezone(zone):%a %H:%M}"
+    if site.get("weather_note") and site["basis"] == "nowcast":
+        label += " (nowcast only)"
     axes.set_title(f"{label}\n{site['status']}{when}" + (f": {site['cause']}" if site["cause"] else ""))
     curve = forecast.curves.filter(station=site["station"]).drop_nulls("surface_temp_c")
     if curve.is_empty():
@@ -78,8 +83,24 @@ def _draw_site(axes: Axes, forecast: Forecast, site: dict[str, Any], zone: ZoneI
     axes.xaxis.set_major_locator(dates.AutoDateLocator(tz=zone, maxticks=8))
     axes.xaxis.set_major_formatter(dates.DateFormatter("%H:%M", tz=zone))
 
+    if is_long:
+        axes.xaxis.set_major_locator(dates.HourLocator(range(0, 24, 12 if len(times) > 36 else 6), tz=zone))
+        axes.xaxis.set_major_formatter(dates.DateFormatter("%H:%M\n%a", tz=zone))
+
     chance = axes.twinx()
-    chance.plot(times, 100 * curve["p_ice"].to_numpy(), color=RED, linewidth=1, label="chance of ice by then")
+    has_weather = site["basis"] == "heat balance"
+    column, name = ("p_ice_then", "chance of ice then") if has_weather else ("p_ice", "chance of ice by then")
+    chance.plot(times, 100 * curve[column].to_numpy(), color=RED, linewidth=1, label=name)
+    if has_weather:
+        axes.plot(times, curve["dew_point_c"].to_numpy(), color=GREEN, linestyle=":", label="dew point")
+        if (falling := (curve["precipitation_mm_h"] >= 0.05).fill_null(False)).any():
+            chance.fill_between(
+                times, -3, 6 * falling.to_numpy() - 3, step="pre", color=SKY, lw=0, label="precipitation"
+            )
+    if site.get("salted_at"):
+        salted = 100 * curve[f"{column}_salted"].to_numpy()
+        chance.plot(times, salted, color=PURPLE, linestyle="--", linewidth=1.3, label="the same with salt")
+        chance.plot([site["salted_at"]], [100], "v", color=PURPLE, label="salting")
     chance.set(ylim=(-3, 103), yticks=[0, 50, 100], yticklabels=["0", "50", "100 %"])
     chance.tick_params(axis="y", colors=RED)
     chance.grid(False)

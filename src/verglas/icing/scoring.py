@@ -6,11 +6,12 @@ import numpy as np
 import polars as pl
 
 from verglas.icing.arrays import Floats, Mask
-from verglas.icing.nowcast.timeline import STEP_MIN, STEPS_PER_DAY, Timeline
+from verglas.icing.nowcast.timeline import STEP, STEP_MIN, STEPS_PER_DAY, Timeline
 from verglas.icing.observations import Observations
 from verglas.icing.outlook import WARNING_PROBABILITY, Outlook, onset_minutes
 
 _SCORED_LEADS_MIN = (60, 120, 180, 360)
+_LONG_LEADS_MIN = (720, 1440, 2880)
 RELIABILITY_LEAD_MIN = 180
 _BINS = 10
 
@@ -18,25 +19,33 @@ _BINS = 10
 class Scorer:
     """Keeps running sums, so that a long backtest needs no more memory than a short one."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, with_weather: bool = False) -> None:
+        self._with_weather = with_weather
         self._sums: dict[int, dict[str, float]] = defaultdict(lambda: defaultdict(float))
         self._bins = np.zeros((3, _BINS))
 
     def add(self, observations: Observations, timeline: Timeline, outlook: Outlook) -> None:
         """Count the forecasts of one stretch of time."""
-        shown = observations.surface_shown(timeline.grid)
+        leads = [*_SCORED_LEADS_MIN, *(lead for lead in _LONG_LEADS_MIN if lead <= outlook.leads_min[-1])]
+        grid = np.arange(timeline.grid[0], timeline.issued[-1] + (leads[-1] // STEP_MIN + 1) * STEP, STEP)
+        shown = observations.surface_shown(grid)
         reporting = observations.series("surface_fault").latest(timeline.issued)[0] >= 0
         now, freezes_at = outlook.conditions.surface_temp_c, outlook.conditions.freezes_at_c
-        for lead in _SCORED_LEADS_MIN:
+        for lead in leads:
             column, steps = np.searchsorted(outlook.leads_min, lead), np.arange(lead // STEP_MIN + 1)
             actual = timeline.around(shown, steps)[outlook.answered]
-            yesterday = timeline.around(shown, steps - STEPS_PER_DAY)[outlook.answered]
+            reached = outlook.horizon_min >= lead
+            actual[~reached] = np.nan
+            # For the second day ahead, the last one that is known serves again.
+            days_back = np.maximum(-(-steps // STEPS_PER_DAY), 1)
+            yesterday = timeline.around(shown, steps - days_back * STEPS_PER_DAY)[outlook.answered]
             yesterday = now[:, None] + yesterday - yesterday[:, :1]
             # Without a yesterday, that baseline falls back on no change.
             yesterday = np.where(np.isnan(yesterday), now[:, None], yesterday)
             sums = self._sums[lead]
             sums["due"] += reporting.sum()
-            sums["answered"] += outlook.answered.sum()
+            sums["answered"] += reached.sum()
+            sums["with_weather"] += (reached & outlook.with_weather).sum()
 
             truth, seen = actual[:, -1], np.isfinite(actual[:, -1])
             sums["forecasts"] += seen.sum()
@@ -77,7 +86,7 @@ class Scorer:
 
     def scores(self) -> pl.DataFrame:
         """A row for each lead. A score is null where it has no cases."""
-        sums = pl.DataFrame([{"lead_min": lead, **sums} for lead, sums in self._sums.items()])
+        sums = pl.DataFrame([{"lead_min": lead, **sums} for lead, sums in sorted(self._sums.items())])
 
         def share(part: str, whole: str | pl.Expr, digits: int = 3) -> pl.Expr:
             return (
@@ -92,6 +101,7 @@ class Scorer:
             "lead_min",
             pl.col("forecasts").cast(pl.Int64),
             answered=share("answered", "due"),
+            **({"with_weather": share("with_weather", "answered")} if self._with_weather else {}),
             mae_c=share("error", "forecasts"),
             mae_no_change_c=share("error_no_change", "forecasts"),
             mae_yesterday_c=share("error_yesterday", "forecasts"),

@@ -1,0 +1,165 @@
+"""The whole-night forecast's figures, each beside its baseline.
+
+Usage: python benchmarks/heat_balance.py [peers] [stockholm] [lithuania] [speed] [--nowcast M]
+
+M is a nowcast trained on Lithuania before 2022. Without it, one is trained first.
+Wherever the observed weather stands in for the forecast, the figure is an upper bound on a real one.
+"""
+
+import sys
+import tempfile
+from datetime import UTC, datetime
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+from heat_balance_peers import metro_cases, roadsurf_case
+from measure import best_seconds, reference_data, report, run_command
+
+from verglas import icing
+from verglas.icing.arrays import HOUR, instant
+from verglas.icing.nowcast.timeline import timelines
+from verglas.icing.observations import Observations
+from verglas.icing.outlook import Outlook
+from verglas.icing.simulation import SIMULATED_EVENING, simulated_network
+from verglas.icing.whole_night.extension import Extension
+from verglas.readings import ReadOptions, read_station_log, read_stations
+
+PLAIN = ["station", "time", "air_temp_c", "dew_point_c", "wind_speed_ms", "precipitation_mm_h"]
+NEW_YEAR, APRIL = datetime(2022, 1, 1, tzinfo=UTC), datetime(2022, 4, 1, tzinfo=UTC)
+
+
+def peers(folder: Path) -> None:
+    cases = [*metro_cases(folder / "peer-examples"), roadsurf_case(folder / "peer-examples")]
+    rows = []
+    for case in cases:
+        both = case.differences()
+        held = (both["peer"] - case.log.sort("time")["surface_temp_c"][-1]).abs().mean()
+        rows.append((case.name, both["difference"].abs().mean(), both["difference"].mean(), held))
+    table = pl.DataFrame(rows, ["case", "apart", "bias", "held"], orient="row")
+    for name, part in (("METRo", table[:-1].drop_nulls()), ("RoadSurf", table[-1])):
+        figure = f"{name}, {part.height} cases: mean difference"
+        report(figure, f"{part['apart'].mean():.2f} °C", f"last reading held {part['held'].mean():.2f}")
+    report(
+        "  METRo cases without an answer",
+        ", ".join(table.filter(pl.col("apart").is_null())["case"]) or "none",
+    )
+    for case, apart, bias, _ in table.filter(pl.col("apart") > 1.5).sort("apart", descending=True).rows():
+        report(f"  {case}", f"{apart:.2f} °C", f"ours is {bias:+.2f} on average")
+
+
+def stockholm(folder: Path) -> None:
+    options = ReadOptions(timezone="+01:00", station="street")
+    log = read_station_log(list(folder.glob("stockholm-nortrip/*meteorology*")), options).frame
+    place = pl.DataFrame({"station": ["street"], "latitude": 59.17, "longitude": 18.3})
+    weather = log.drop("surface_temp_c")
+    winter = {"start": datetime(2010, 11, 1, tzinfo=UTC), "end": datetime(2011, 3, 30, 23, tzinfo=UTC)}
+    for name, stations, given, erring in (
+        ("observed weather", place, weather, False),
+        ("no radiation or coordinates", None, weather.drop("radiation_wm2"), False),
+        ("with forecast error", place, weather, True),
+    ):
+        scores = icing.backtest(log, stations, weather=given, forecast_error=erring, **winter).scores
+        for row in scores.filter(pl.col("lead_min").is_in([360, 1440, 2880])).iter_rows(named=True):
+            report(
+                f"Stockholm, {name}: +{row['lead_min'] // 60} h MAE",
+                f"{row['mae_c']:.2f} °C",
+                f"no change {row['mae_no_change_c']:.2f}; in the band {row['band_coverage']:.0%}",
+            )
+
+
+def lithuania(folder: Path, nowcast_file: str | None) -> None:
+    """Every 13th hour, which visits each time of day. All methods are scored on the same rows."""
+    log = read_station_log(folder / "lithuania-eismoinfo/LOGS", ReadOptions(timezone="Europe/Vilnius")).frame
+    stations = read_stations(folder / "lithuania-eismoinfo/stations.csv").frame
+    until = datetime(2021, 12, 31, 16, tzinfo=UTC)
+    model = icing.NowcastModel.load(nowcast_file) if nowcast_file else icing.train(log, stations, until=until)
+    observations = Observations.of(log, stations)
+    observed = Extension.of(observations, log.select(PLAIN), stations)
+    erring = Extension.of(observations, log.select(PLAIN), stations, np.random.default_rng(0))
+    moist, parts = observations.series("moist"), []
+    for timeline in timelines(np.arange(instant(NEW_YEAR), instant(APRIL), 13 * HOUR), len(stations)):
+        nowcast = Outlook.of(observations, timeline, model)
+        if not len(nowcast.issued):
+            continue
+        hourly = np.arange(timeline.issued[0], timeline.issued[-1] + 25 * HOUR, HOUR)
+        ahead = (
+            np.nonzero(nowcast.answered)[0][:, None],
+            (nowcast.issued[:, None] - hourly[0]) // HOUR + np.arange(25),
+        )
+        truth, wet = observations.surface_shown(hourly)[ahead], moist.held(hourly, HOUR // 2)[ahead]
+        icy = np.where(np.isnan(truth + wet).any(axis=1), np.nan, ((truth <= 0) & (wet == 1)).any(axis=1))
+        for name, outlook in (
+            ("observed weather", observed(nowcast)),
+            ("with forecast error", erring(nowcast)),
+        ):
+            for hours in (1, 3, 6, 24):
+                at = min(np.searchsorted(outlook.leads_min, 60 * hours), len(outlook.leads_min) - 1)
+                actual = truth[:, hours]
+                columns = {
+                    "error": np.abs(outlook.surface_temp_c[:, at] - actual),
+                    "baseline": np.abs(
+                        (nowcast.surface_temp_c[:, at] if hours <= 6 else truth[:, 0]) - actual
+                    ),
+                    "inside": (outlook.low_c[:, at] <= actual) & (actual <= outlook.high_c[:, at]),
+                    "p_ice": outlook.p_ice[:, at],
+                    "p_freeze": outlook.p_freeze[:, at],
+                    "icy": np.where(truth[:, 0] > 0, icy, np.nan),
+                }
+                served = outlook.with_weather & (outlook.horizon_min >= 60 * hours)
+                part = pl.DataFrame(columns).filter(served).cast(pl.Float64).fill_nan(None)
+                parts.append(part.drop_nulls("baseline").with_columns(name=pl.lit(name), hours=hours))
+    for (name, hours), rows in pl.concat(parts).group_by("name", "hours", maintain_order=True):
+        error, baseline = rows["error"].mean(), rows["baseline"].mean()
+        report(
+            f"Lithuania, {name}: +{hours} h MAE",
+            f"{error:.2f} °C ({error / baseline - 1:+.0%})",
+            f"{'nowcast' if hours <= 6 else 'no change'} {baseline:.2f}; "
+            f"in the band {rows['inside'].mean():.0%}; {rows.height:,} forecasts",
+        )
+        if hours == 24:
+            rows = rows.drop_nulls("icy")
+            ice, freeze = (((rows[p] - rows["icy"]) ** 2).mean() for p in ("p_ice", "p_freeze"))
+            missed = (rows.filter(pl.col("icy") == 1)["p_ice"] < 0.15).mean()
+            beside = f"p_freeze {freeze:.3f}; base rate {rows['icy'].var():.3f}; {missed:.0%} unwarned"
+            report("  Brier score of p_ice: moist and frozen within 24 h", f"{ice:.3f}", beside)
+
+
+def speed() -> None:
+    """Simulated stations with twelve days of 15-minute readings, and their own weather for 42 h."""
+    for count in (1, 1000):
+        everything, stations = simulated_network(count, days=14)
+        at = datetime.fromtimestamp(SIMULATED_EVENING.timestamp() - 42 * 3600, UTC)
+        log = everything.filter(pl.col("time") <= at)
+        hourly = everything.filter(pl.col("time") >= at, pl.col("time").dt.minute() == 0)
+        weather = hourly.drop("surface_temp_c", "surface_state")
+        whole, nowcast = best_seconds(
+            lambda: icing.forecast(log, stations, weather=weather),  # noqa: B023
+            lambda: icing.forecast(log, stations),  # noqa: B023
+            rounds=3,
+        )
+        report(f"{count:,} stations × 42 h, library", f"{whole:.2f} s", f"the nowcast alone {nowcast:.2f} s")
+        with tempfile.TemporaryDirectory() as folder:
+            files = [Path(folder, f"{name}.csv") for name in ("log", "stations", "weather")]
+            for frame, file in zip((log, stations, weather), files, strict=True):
+                frame.write_csv(file)
+            command = ["icing", "forecast", files[0], "--stations", files[1], "--format", "csv"]
+            (whole, memory), (nowcast, _) = (
+                run_command(*command, "--weather", files[2]),
+                run_command(*command),
+            )
+        figure = f"{count:,} stations × 42 h, command, {log.height:,} readings"
+        report(figure, f"{whole:.2f} s, {memory:.0f} MB", f"the nowcast alone {nowcast:.2f} s")
+
+
+if __name__ == "__main__":
+    arguments = sys.argv[1:]
+    trained = arguments[arguments.index("--nowcast") + 1] if "--nowcast" in arguments else None
+    sections = {
+        "peers": lambda: peers(reference_data() / "stations"),
+        "stockholm": lambda: stockholm(reference_data() / "stations"),
+        "lithuania": lambda: lithuania(reference_data() / "stations", trained),
+        "speed": speed,
+    }
+    for section in [name for name in sections if name in arguments] or sections:
+        sections[section]()

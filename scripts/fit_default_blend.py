@@ -1,0 +1,186 @@
+"""Fit the whole-night blend that ships in the package.
+
+Usage: python scripts/fit_default_blend.py FOLDER [NOWCAST]
+
+FOLDER holds lithuania-eismoinfo/ and stockholm-nortrip/. Lithuania is used before 2022, and Stockholm from
+July to October and April to June, so that both winters stay unseen. NOWCAST is a model trained on Lithuania
+before 2022; without it, one is trained first.
+"""
+
+import sys
+from dataclasses import replace
+from datetime import UTC, datetime
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from verglas import icing
+from verglas.icing.arrays import DAY, HOUR
+from verglas.icing.nowcast.features import GROUPS, Features
+from verglas.icing.nowcast.model import averaged
+from verglas.icing.nowcast.perceptron import AdamW, Perceptron
+from verglas.icing.nowcast.scaling import keeping
+from verglas.icing.nowcast.timeline import STEPS_PER_HOUR, timelines
+from verglas.icing.observations import Observations
+from verglas.icing.weather.sources import Sources
+from verglas.icing.whole_night.blend import LEADS_H, Blend, Candidates, read_outputs
+from verglas.icing.whole_night.exposure import Exposure
+from verglas.icing.whole_night.forecast_error import with_forecast_error
+from verglas.icing.whole_night.hours import HOURS
+from verglas.icing.whole_night.physics import spun_up
+from verglas.icing.whole_night.record import Record
+from verglas.icing.whole_night.station_fit import Evidence, Prior, effects
+from verglas.readings import ReadOptions, read_station_log, read_stations
+
+CARD = {
+    "data": [
+        "Lithuanian road weather stations (eismoinfo.lt), October to December 2021, "
+        "from github.com/VePink/eismoinfo-weather",
+        "One Stockholm street, July to October 2010 and April to June 2011, "
+        "from github.com/metno/NORTRIP_python",
+    ],
+    "licence": [
+        "MIT, Copyright (c) 2021 Vėjas Pinkevičius. The upstream service states none.",
+        "The repository is under LGPL-3.0. The upstream data states none.",
+    ],
+    "weather": "The observed weather, part of it with a simulated forecast error.",
+}
+NEW_YEAR = datetime(2022, 1, 1, tzinfo=UTC)
+HIDDEN, STEPS, BATCH, RATE = 128, 12000, 512, 4e-3
+WITH_ERROR = 0.25
+POOR_NOWCAST = np.array([group not in ("past_days", "last_day", "neighbours", "upwind") for group in GROUPS])
+
+
+def cases(log, stations, nowcast, every_h, random):
+    """Yield records, with the nowcast, the truth and whether the weather has errors."""
+    observations = Observations.of(log, stations)
+    sources = Sources.of(observations.healthy, observations.places)
+    hours = np.arange(observations.times.min() // HOUR + 24, observations.times.max() // HOUR, every_h)
+    for timeline in timelines(hours * HOUR, 4 * len(observations.places)):
+        features, fresh = Features.of(observations, timeline)
+        if not fresh.any():
+            continue
+        station, issue = np.nonzero(fresh)
+        issued = timeline.issued[issue]
+        grid = np.arange(issued.min(), issued.max() + 49 * HOUR, HOUR)
+        places = (issued - grid[0])[:, None] // HOUR + LEADS_H
+        truth = observations.surface_shown(grid)[station[:, None], places]
+        record, is_new = poorer(Record.of(observations, sources, station, issued), random)
+        scaled = keeping(nowcast.scaling(features), POOR_NOWCAST | ~is_new[:, None])
+        change = averaged(nowcast.networks, scaled).median[:, STEPS_PER_HOUR - 1 :: STEPS_PER_HOUR]
+        erring = random.random(len(issued)) < WITH_ERROR
+        wrong = with_forecast_error(record, random).forecast
+        forecast = {n: np.where(erring[:, None], wrong[n], grid) for n, grid in record.forecast.items()}
+        nowcast_c = features.now[:, None] + np.pad(change, ((0, 0), (1, 0)))
+        yield replace(record, forecast=forecast), nowcast_c, truth, erring
+
+
+def poorer(record, random):
+    """Let some rows pose as stations with a short log, no coordinates, or a scanty or short forecast."""
+
+    def some(share):
+        return random.random((len(record.issued), 1)) < share
+
+    def hours(low, high):
+        return random.integers(low, high, (len(record.issued), 1))
+
+    # One shaded street without its history would only teach that radiation is not to be trusted.
+    is_new = some(0.12) & np.isnan(record.forecast["radiation_wm2"]).all(axis=1, keepdims=True)
+    hidden = is_new & (-hours(1, 16) > HOURS) | some(0.05) & (-hours(24, 96) > HOURS)
+    hidden |= some(0.15) & (hours(6, 25) < HOURS)
+    lacking = {"radiation_wm2": some(0.5), "precipitation_mm_h": some(0.1), "wind_speed_ms": some(0.05)}
+    lacking |= {"snowfall_mm_h": lacking["precipitation_mm_h"], "dew_point_c": some(0.05)}
+    measured, forecast = (
+        {name: np.where(hidden | lacking.get(name, False), np.nan, grid) for name, grid in grids.items()}
+        for grids in (record.measured, record.forecast)
+    )
+    lost = np.where(some(0.15)[:, 0], np.nan, 0)
+    return Record(record.issued, record.latitude + lost, record.longitude + lost, measured, forecast), is_new[
+        :, 0
+    ]
+
+
+def examples(parts):
+    """The prior, and a row for each case and lead: its candidates, truth, lead, week and kind of weather."""
+    runs = []
+    for record, *_ in parts:
+        exposure, road = Exposure.of(record), np.zeros(len(record.issued), bool)
+        free, tied = (
+            spun_up(exposure.forcing, exposure.surface_temp_c, road, tied=t)[0] for t in (False, True)
+        )
+        runs.append((exposure, free, tied))
+    evidence = [Evidence.of(e, effects(e, free), e.surface_temp_c - free) for e, free, _ in runs]
+    pooled = Evidence(*map(np.concatenate, zip(*(vars(part).values() for part in evidence), strict=True)))
+    prior = Prior.fitted(pooled, np.concatenate([exposure.sky_given for exposure, *_ in runs]))
+    columns = []
+    for (record, nowcast_c, truth, erring), run in zip(parts, runs, strict=True):
+        candidates = Candidates.of(*run, nowcast_c, prior)
+        row, lead = np.nonzero(np.isfinite(truth) & (run[0].reach_h[:, None] >= LEADS_H))
+        numbers = [values[row, lead].astype(np.float32) for values in (*vars(candidates).values(), truth)]
+        columns.append([*numbers, lead, record.issued[row] // (7 * DAY), erring[row]])
+    return prior, *map(np.concatenate, zip(*columns, strict=True))
+
+
+def trained(guess, inputs, corrections, truth, lead, erring, random):
+    """Least absolute error for the curve. The band learns from erring weather alone."""
+    network = Perceptron.untrained([inputs.shape[1], HIDDEN, corrections.shape[1] + 1], random)
+    optimiser = AdamW(network)
+    chance = 1 / (lead + 3.0)
+    for step, batch in enumerate(random.choice(len(truth), (STEPS, BATCH), p=chance / chance.sum())):
+        candidates = Candidates(guess[batch], inputs[batch], corrections[batch])
+        activations = network.activations(candidates.inputs, dropout=random)
+        surface, half_band = read_outputs(activations[-1], candidates)
+        error = surface - truth[batch]
+        at_weights = np.clip(error / 0.15, -1, 1)[:, None] * candidates.corrections_c
+        at_band = (0.2 - (np.abs(error) > half_band)) * erring[batch]
+        gradient = np.column_stack([at_weights, at_band]).astype(np.float32) / BATCH
+        rate = RATE * min((step + 1) / 100, 1) * (1 - step / STEPS)
+        optimiser.step(network.gradients(activations, gradient), rate / 2)
+    return network
+
+
+def fitted(parts, random):
+    """Set the band and the scores on every fourth week, and then train on all."""
+    prior, guess, inputs, corrections, truth, lead, week, erring = examples(parts)
+    everything, unseen = (guess, inputs, corrections, truth, lead, erring), week % 4 == 1
+    trial = trained(*(values[~unseen] for values in everything), random)
+    guess, inputs, corrections, truth, lead, erring = (values[unseen] for values in everything)
+    surface, half_band = read_outputs(trial.activations(inputs)[-1], Candidates(guess, inputs, corrections))
+    error = np.abs(surface - truth)
+    near = [erring & (np.abs(np.log((lead + 1) / hours)) < 0.3) for hours in LEADS_H]
+    widening = np.array([np.quantile((error / half_band)[rows], 0.8) for rows in near])
+    scores = [
+        {
+            "lead_h": hours,
+            "mae_observed_weather_c": round(float(error[(lead == hours - 1) & ~erring].mean()), 3),
+            "mae_with_forecast_error_c": round(float(error[(lead == hours - 1) & erring].mean()), 3),
+        }
+        for hours in (1, 3, 6, 24, 48)
+    ]
+    return Blend(prior, trained(*everything, random), widening, CARD, {"held_out_weeks": scores})
+
+
+def main(folder: Path, nowcast_file: str | None = None) -> None:
+    random = np.random.default_rng(0)
+    days = sorted((folder / "lithuania-eismoinfo/LOGS").glob("EIW_2021*"))
+    log = read_station_log(days, ReadOptions(timezone="Europe/Vilnius")).frame.filter(
+        pl.col("time") < NEW_YEAR
+    )
+    stations = read_stations(folder / "lithuania-eismoinfo/stations.csv").frame
+    nowcast = icing.NowcastModel.load(nowcast_file) if nowcast_file else icing.train(log, stations)
+    parts = list(cases(log, stations, nowcast, 11, random))
+    street = read_station_log(
+        list(folder.glob("stockholm-nortrip/*meteorology*")), ReadOptions(timezone="+01:00", station="street")
+    ).frame.filter(pl.col("time").dt.month().is_between(4, 10))
+    place = pl.DataFrame({"station": ["street"], "latitude": 59.17, "longitude": 18.3})
+    parts += cases(street, place, nowcast, 3, random)
+    blend = fitted(parts, random)
+    blend.save(Path(__file__).parents[1] / "src/verglas/icing/whole_night/default.verglas")
+    print(blend.scores, blend.widening.round(2))
+
+
+if __name__ == "__main__":
+    if len(sys.argv) not in (2, 3):
+        sys.exit(__doc__)
+    main(Path(sys.argv[1]), *sys.argv[2:])

@@ -1,0 +1,86 @@
+"""The strip of the coming hours, and the tables of advice and salt. Import this inside a command."""
+
+import polars as pl
+
+from verglas.cli.options import Format
+from verglas.cli.results import show
+from verglas.icing import Forecast
+from verglas.icing.outlook import POSSIBLE_PROBABILITY, WARNING_PROBABILITY
+
+DAY_AND_CLOCK = "%a %H:%M"
+_STRIP = "next hours"
+_KEY = "Each mark is 2 h: █ ice likely, ▒ possible, · unlikely, ? no weather; | is midnight."
+
+
+def strips(forecast: Forecast, zone: str) -> pl.Series:
+    """For each site, a mark for the worst of every two hours on the clock. Null without any weather."""
+    curves = forecast.curves
+    if "p_ice_then" not in curves.columns or not curves["p_ice_then"].count():
+        return pl.Series(_STRIP, [None] * forecast.sites.height, pl.String)
+    # A lead stands for the step that ends there.
+    valid = (pl.col("issued") + pl.duration(minutes=pl.col("lead_min") - 1)).dt.convert_time_zone(zone)
+    blocks = (
+        curves.with_columns(block=valid.dt.replace_time_zone(None).dt.truncate("2h"))
+        .group_by("station", "block")
+        .agg(pl.max("p_ice_then"))
+    )
+    chance = pl.col("p_ice_then")
+    mark = (
+        pl.when(chance.is_null())
+        .then(pl.lit("?"))
+        .when(chance >= WARNING_PROBABILITY)
+        .then(pl.lit("█"))
+        .when(chance >= POSSIBLE_PROBABILITY)
+        .then(pl.lit("▒"))
+        .otherwise(pl.lit("·"))
+    )
+    midnight = pl.when(pl.col("block").dt.hour() == 0).then(pl.lit("|")).otherwise(pl.lit(""))
+    return (
+        forecast.sites.select("station")
+        .join(blocks.select(pl.col("block").unique().sort()), how="cross", maintain_order="left_right")
+        .join(blocks, on=["station", "block"], how="left", maintain_order="left")
+        .group_by("station", maintain_order=True)
+        .agg((midnight + mark).str.join("").alias(_STRIP))[_STRIP]
+    )
+
+
+def show_rest(forecast: Forecast, zone: str) -> None:
+    """Below the ranked table: the strip's key, the advice, and what salt changes."""
+    sites = forecast.sites
+
+    def clock(column: str) -> pl.Expr:
+        return pl.col(column).dt.convert_time_zone(zone).dt.to_string(DAY_AND_CLOCK)
+
+    if (sites["basis"] == "heat balance").any():
+        print(f"\n{_KEY}")
+    if "action" in sites.columns:
+        overdue = pl.col("treat_by") <= pl.col("issued")
+        advice = sites.drop_nulls("action").sort("treat_by", nulls_last=True, maintain_order=True)
+        table = advice.select(
+            "station",
+            pl.when(overdue).then(pl.lit("now")).otherwise(clock("treat_by")).alias("treat by"),
+            "action",
+        )
+        _show(table, "Treatment, by your matrix", "no site needs any")
+    if "salted_at" in sites.columns:
+        ends = pl.col("issued") + pl.duration(minutes="horizon_min")
+        table = sites.drop_nulls("salted_at").select(
+            "station",
+            clock("salted_at").alias("salted"),
+            (100 * pl.col("p_ice")).round().cast(pl.Int64).alias("ice % unsalted"),
+            (100 * pl.col("p_ice_salted")).round().cast(pl.Int64).alias("ice % salted"),
+            pl.when(pl.col("salted_at") > ends)
+            .then(pl.lit("after the forecast's end"))
+            .when(pl.col("salt_fails_at").is_null())
+            .then(pl.lit("ice unlikely to the forecast's end"))
+            .otherwise("ice possible from " + clock("salt_fails_at"))
+            .alias("after salting"),
+        )
+        _show(table, "With salt (the ranking and the advice above leave it out)", "none that still counts")
+
+
+def _show(table: pl.DataFrame, title: str, when_empty: str) -> None:
+    if table.is_empty():
+        print(f"\n{title}: {when_empty}.")
+    else:
+        show(table, Format.TABLE, title=f"\n{title}\n")

@@ -1,0 +1,63 @@
+"""Heat and vapour that cross the road's surface. Fluxes are positive towards the road.
+
+Each function takes numbers or arrays, in Python and inside compiled code.
+"""
+
+import numpy as np
+from numba.extending import register_jitable
+
+from verglas.icing.arrays import Floats
+
+Values = float | Floats
+
+STEFAN_BOLTZMANN = 5.670374e-8
+ZERO_C_IN_K = 273.15
+FUSION_J_KG = 3.34e5
+VAPORISATION_J_KG = 2.501e6
+WATER_J_KG_K, ICE_J_KG_K = 4190.0, 2090.0
+ROAD_EMISSIVITY = 0.95
+_AIR_J_M3_K = 1280.0
+_VAPOUR_J_KG_PER_HPA = 1005.0 * 1000 / 0.622
+# von Kármán's constant, wind at 10 m over a roughness of 5 mm, and air at 2 m over one of 0.5 mm for heat.
+_NEUTRAL_TRANSFER = 0.4**2 / (np.log(10 / 0.005) * np.log(2 / 0.0005))
+_TRAFFIC_WIND_MS = 1.5
+
+
+@register_jitable
+def vapour_pressure(temp_c: Values) -> Values:
+    """Saturation pressure in hPa over water, from -45 to 60 °C (Magnus, with Sonntag's 1990 constants)."""
+    return 6.112 * np.exp(17.62 * temp_c / (243.12 + temp_c))
+
+
+@register_jitable
+def surface_vapour_pressure(temp_c: Values) -> Values:
+    """Saturation pressure in hPa at a moist surface: over ice below 0 °C, and over water above."""
+    return 6.112 * np.exp(np.minimum(17.62 * temp_c / (243.12 + temp_c), 22.46 * temp_c / (272.62 + temp_c)))
+
+
+@register_jitable
+def black_body(temp_c: Values) -> Values:
+    """Radiation in W/m² of a black body (Stefan and Boltzmann)."""
+    return STEFAN_BOLTZMANN * (temp_c + ZERO_C_IN_K) ** 4
+
+
+@register_jitable
+def exchange_coefficient(wind_speed_ms: Values, air_temp_c: Values, surface_temp_c: Values) -> Values:
+    """Sensible heat in W/m² for each °C that the air is warmer than the road, for wind of 0 to 40 m/s.
+
+    Bulk transfer through a logarithmic profile, damped over a cold road and raised over a warm one by the
+    bulk Richardson number. Traffic stirs the air, so there is no calm.
+    """
+    wind_squared = wind_speed_ms**2 + _TRAFFIC_WIND_MS**2
+    richardson = 9.81 * 2 * (air_temp_c - surface_temp_c) / ((air_temp_c + ZERO_C_IN_K) * wind_squared)
+    stability = np.sqrt(1 - 16 * np.minimum(richardson, 0)) / (1 + 5 * np.maximum(richardson, 0))
+    return _AIR_J_M3_K * _NEUTRAL_TRANSFER * np.sqrt(wind_squared) * stability
+
+
+@register_jitable
+def condensation(exchange_wm2_k: Values, air_vapour_hpa: Values, surface_temp_c: Values) -> Values:
+    """Vapour in mm/s that settles on a moist road, negative where it dries. Near 1000 hPa.
+
+    Vapour is carried as heat is (Lewis's analogy).
+    """
+    return exchange_wm2_k * (air_vapour_hpa - surface_vapour_pressure(surface_temp_c)) / _VAPOUR_J_KG_PER_HPA

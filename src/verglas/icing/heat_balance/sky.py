@@ -1,0 +1,50 @@
+"""Sun, long-wave radiation and snow, where a forecast does not give them."""
+
+import numpy as np
+
+from verglas.icing.arrays import Floats
+from verglas.icing.heat_balance.fluxes import ZERO_C_IN_K, black_body, vapour_pressure
+from verglas.icing.nowcast.distribution import logistic
+
+_OVERCAST_SUN = 0.2
+_CLOUD_EMISSIVITY = 0.97
+
+
+def sun_under_cloud(cloud: Floats) -> Floats:
+    """The share of a clear sky's global radiation under a cover of 0 to 1 (Kasten and Czeplak, 1980)."""
+    return 1 - 0.75 * cloud**3.4
+
+
+def sun_under_dullness(dullness: Floats) -> Floats:
+    """The same share where the cover is only estimated, from 0 (surely clear) to 1 (surely overcast)."""
+    return 1 - (1 - _OVERCAST_SUN) * dullness
+
+
+def dullness_of_sun(share: Floats) -> Floats:
+    """The reverse of ``sun_under_dullness``."""
+    return np.clip((1 - share) / (1 - _OVERCAST_SUN), 0, 1)
+
+
+def dullness_of_air(dew_point_depression_c: Floats, air_swing_c: Floats, precipitating: Floats) -> Floats:
+    """How likely an overcast is, 0 to 1: dry air and a wide daily swing go with a clear sky.
+
+    ``air_swing_c`` is the air temperature's standard deviation over a day, and ``precipitating`` the share of
+    the hours around with precipitation. A rule of thumb for cool climates: the station's history corrects it.
+    """
+    return logistic(3.0 - 1.1 * np.sqrt(dew_point_depression_c) - 0.8 * air_swing_c + 3 * precipitating)
+
+
+def longwave(air_temp_c: Floats, dew_point_c: Floats, cloud: Floats) -> Floats:
+    """Radiation from the sky in W/m², for air of -40 to 40 °C and a cover of 0 to 1.
+
+    The clear part has Prata's (1996) emissivity, and cloud is a nearly black body at the air's temperature.
+    """
+    water_cm = 46.5 * vapour_pressure(dew_point_c) / (air_temp_c + ZERO_C_IN_K)
+    clear = 1 - (1 + water_cm) * np.exp(-np.sqrt(1.2 + 3 * water_cm))
+    return (clear + cloud * (_CLOUD_EMISSIVITY - clear)) * black_body(air_temp_c)
+
+
+def snow_share(air_temp_c: Floats, dew_point_c: Floats) -> Floats:
+    """The share of precipitation that is snow: all below a wet bulb of 0 °C, and none above 1.5 °C."""
+    wet_bulb_c = air_temp_c - (air_temp_c - dew_point_c) / 3
+    return np.clip(1 - wet_bulb_c / 1.5, 0, 1)

@@ -1,0 +1,8 @@
+"""What to do about it: the operator's treatment matrix, treat-by times, and the saltings already done."""
+
+from verglas.icing.treatment.advice import advise
+from verglas.icing.treatment.matrix import Matrix, example_matrix_text
+from verglas.icing.treatment.saltings import read_saltings
+from verglas.icing.treatment.site_details import with_site_details
+
+__all__ = ["Matrix", "advise", "example_matrix_text", "read_saltings", "with_site_details"]

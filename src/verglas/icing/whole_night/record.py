@@ -1,0 +1,81 @@
+"""What the station measured and what the weather forecast says, on one hourly grid."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from verglas.icing.arrays import HOUR, MINUTE, Floats, Integers, floats
+from verglas.icing.observations import Observations
+from verglas.icing.series import FRESH_AT_MOST
+from verglas.icing.weather.sources import Sources
+from verglas.icing.whole_night.hours import HOURS, sampled
+
+Grids = dict[str, Floats]
+LONGEST_WEATHER_GAP_H = 6
+_LONGEST_LOG_GAP = 3 * HOUR
+_LAST_ROW_HOLDS = 30 * MINUTE
+_LEVELS = ("air_temp_c", "dew_point_c", "wind_speed_ms", "radiation_wm2", "longwave_wm2", "cloud_cover_pct")
+_RATES = ("precipitation_mm_h", "snowfall_mm_h")
+
+
+@dataclass(frozen=True)
+class Record:
+    """A row for each forecast to make. Grids are by (row, hour), with NaN where nothing is known."""
+
+    issued: Integers
+    latitude: Floats
+    longitude: Floats
+    measured: Grids
+    """From readings at or before the issue time alone."""
+    forecast: Grids
+
+    @classmethod
+    def of(
+        cls, observations: Observations, sources: Sources | None, station: Integers, issued: Integers
+    ) -> "Record":
+        """For pairs of a station's number and an issue time."""
+        measured = _measured(observations, station, issued)
+        if sources is None:
+            places, unknown = observations.places, np.full((len(issued), len(HOURS)), np.nan)
+            nothing = dict.fromkeys((*_LEVELS, *_RATES), unknown)
+            return cls(issued, places.latitude[station], places.longitude[station], measured, nothing)
+        forecast = _forecast(sources, station, issued)
+        return cls(issued, sources.latitude[station], sources.longitude[station], measured, forecast)
+
+
+def _measured(observations: Observations, station: Integers, issued: Integers) -> Grids:
+    times, rows = observations.times, [observations.rows[number] for number in station]
+    first = np.array([own.start for own in rows], np.int64)
+    end = first + [
+        np.searchsorted(times[own], at, side="right") for own, at in zip(rows, issued, strict=True)
+    ]
+    grids = {}
+    for name in ("surface_temp_c", "subsurface_temp_c", "water_film_mm", *_LEVELS, *_RATES):
+        values = observations.series(name).values
+        if len(values):
+            grids[name] = sampled(times, values, first, end, issued, _LONGEST_LOG_GAP, FRESH_AT_MOST)
+            grids[name][:, HOURS > 0] = np.nan
+        else:
+            grids[name] = np.full((len(issued), len(HOURS)), np.nan)
+    return grids
+
+
+def _forecast(sources: Sources, station: Integers, issued: Integers) -> Grids:
+    times, longest_gap = sources.times, LONGEST_WEATHER_GAP_H * HOUR
+
+    def on_grid(values: Floats, held_for: int = _LAST_ROW_HOLDS) -> Floats:
+        first, end = sources.first_row[station], sources.end_row[station]
+        return sampled(times, values, first, end, issued, longest_gap, held_for)
+
+    grids = {name: on_grid(floats(sources.frame, name)) for name in _LEVELS}
+    # A rate is the mean since the row before. Going by running totals loses no shower between grid points.
+    since = np.diff(times, prepend=times[:1])
+    for name in _RATES:
+        rate = floats(sources.frame, name)
+        hours = np.where(np.isfinite(rate) & (since > 0) & (since <= longest_gap), since / HOUR, 0)
+        fallen, covered = (
+            np.diff(on_grid(np.cumsum(amounts), HOUR), axis=1, prepend=np.nan)
+            for amounts in (hours * np.nan_to_num(rate), hours)
+        )
+        grids[name] = (fallen / np.where(covered > 0.4, covered, np.nan)).round(4)
+    return grids
