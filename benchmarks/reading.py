@@ -6,6 +6,9 @@ Run ``python benchmarks/reading.py [logs] [small] [stream]``. With no argument, 
 import gzip
 import subprocess
 import sys
+import time
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -24,15 +27,33 @@ print(next(line.split()[1] for line in open("/proc/self/status") if line.startsw
 """
 
 
-def compare(figure: str, ours: float, bare: float) -> None:
-    report(figure, f"{ours:.3f} s", f"Polars {bare:.3f} s; ours takes {ours / bare:.2f} times as long")
+def timed(*jobs: Callable[[], object], rounds: int = 5) -> list[tuple[float, float]]:
+    """Each job's best seconds on the clock and on the processor. The second holds up on a busy machine."""
+    spent: list[list[float]] = [[] for _ in jobs]
+
+    def run(at: int) -> None:
+        start = time.process_time()
+        jobs[at]()
+        spent[at].append(time.process_time() - start)
+
+    clock = best_seconds(*(partial(run, at) for at in range(len(jobs))), rounds=rounds)
+    return list(zip(clock, map(min, spent), strict=True))
+
+
+def compare(figure: str, ours: tuple[float, float], bare: tuple[float, float]) -> None:
+    ratios = f"ratio {ours[0] / bare[0]:.2f}, CPU {ours[1] / bare[1]:.2f}"
+    report(
+        figure,
+        f"{ours[0]:.3f} s, CPU {ours[1]:.3f} s",
+        f"Polars {bare[0]:.3f} s, CPU {bare[1]:.3f} s; {ratios}",
+    )
 
 
 def logs() -> None:
     """The 1.6 million Lithuanian rows. Stray words in code columns stop a plain ``read_csv``."""
     folder = reference_data() / "stations/lithuania-eismoinfo/LOGS"
     paths, options = sorted(folder.iterdir()), ReadOptions(timezone="Europe/Vilnius")
-    ours, typed, texts, at_once = best_seconds(
+    ours, typed, texts, at_once = timed(
         lambda: read_station_log(folder, options),
         lambda: pl.concat([pl.read_csv(path, ignore_errors=True) for path in paths], how="vertical_relaxed"),
         lambda: pl.concat([pl.read_csv(path, infer_schema=False) for path in paths]),
@@ -46,7 +67,7 @@ def logs() -> None:
         whole = Path(scratch, "all.csv")
         days = [gzip.decompress(path.read_bytes()) for path in paths]
         whole.write_bytes(days[0] + b"".join(day.partition(b"\n")[2] for day in days[1:]))
-        times = best_seconds(
+        times = timed(
             lambda: read_station_log(whole, options), lambda: pl.read_csv(whole, ignore_errors=True), rounds=3
         )
     compare("The same rows in one plain file; Polars typed", *times)
@@ -55,14 +76,14 @@ def logs() -> None:
 def small() -> None:
     folder = reference_data() / "stations"
     stockholm = next(folder.glob("stockholm-nortrip/*meteorology*"))
-    times = best_seconds(
+    times = timed(
         lambda: read_station_log(stockholm, ReadOptions(timezone="+01:00")),
         lambda: pl.read_csv(stockholm, separator="\t"),
     )
     compare("Stockholm, 8,760 rows", *times)
     seattle = next(folder.glob("seattle-sdot/*.gz"))
     options = ReadOptions({"surface_temp_f": "RoadSurfaceTemperature"}, "America/Los_Angeles")
-    times = best_seconds(lambda: read_station_log(seattle, options), lambda: pl.read_csv(seattle))
+    times = timed(lambda: read_station_log(seattle, options), lambda: pl.read_csv(seattle))
     compare("Seattle, 32,074 rows", *times)
 
 
@@ -84,7 +105,7 @@ def stream() -> None:
                 command = [sys.executable, "-c", _PEAK, file.name]
                 peak = int(subprocess.check_output(command, cwd=Path(__file__).parent)) / 1024
                 report(f"Simulated sensor log, {part + 1} million rows: peak memory", f"{peak:.0f} MB")
-        times = best_seconds(
+        times = timed(
             lambda: count_batched(file.name), lambda: pl.read_csv(file.name, try_parse_dates=True), rounds=2
         )
     compare("The 10 million rows in batches; Polars whole, typed", *times)

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from io import StringIO
+from io import BytesIO, StringIO
 from itertools import chain, islice
 from typing import TYPE_CHECKING
 
@@ -70,7 +70,7 @@ def delimited_sheet(
     head, dialect = b"", None
     for block in blocks:
         head += block
-        if head.strip():
+        if not head.isspace():
             dialect = _dialect(name, head, recognises)
             if dialect.is_settled() or len(dialect.rows) >= SAMPLE_ROWS or len(head) > _SAMPLE_BYTES:
                 break
@@ -102,11 +102,12 @@ def _has_comma(dialect: _Dialect) -> bool:
 def _dialect(name: str, head: bytes, recognises: Recognises) -> _Dialect:
     declared = _DECLARED.match(head)
     start = declared.end() - 1 if declared else 0
-    text = head[start : start + _SAMPLE_BYTES]
-    present = [mark for mark in _SEPARATORS if text.find(mark.encode(), 0, 2**16) >= 0]
+    text = BytesIO(head)
+    present = [mark for mark in _SEPARATORS if head.find(mark.encode(), start, 2**16) >= 0]
     separators = [declared[1].decode(errors="replace")] if declared else present or [","]
     for most in (_QUICK_ROWS, SAMPLE_ROWS):
-        lines = [line.decode(errors="replace") + "\n" for line in text.split(b"\n", most)[:most]]
+        text.seek(start)
+        lines = [line.decode(errors="replace") for line in islice(text, most)]
         best = max((_split(name, lines, mark, recognises) for mark in separators), key=_Dialect.merit)
         if best.is_settled() and best.separator == ",":
             break

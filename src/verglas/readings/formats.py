@@ -43,7 +43,7 @@ def sheets(source: Source, options: ReadOptions, recognises: Recognises, notes: 
         yield _parquet(source)
     else:
         text = _text(source, options.encoding, notes)
-        start = next((block for block in text if block.strip()), b"")
+        start = next((block for block in text if block and not block.isspace()), b"")
         if len(_BINARY.findall(start[:1024])) > 4 or start.startswith((b"%PDF", b"<?xml", b"<!", b"<html")):
             raise NotThisTable(f"{source.name}: not a table. Save it as CSV, XLSX, Parquet or JSON Lines.")
         remarks = _REMARKS.match(start)

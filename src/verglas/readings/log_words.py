@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from typing import cast
 
 import polars as pl
 
@@ -10,7 +11,7 @@ from verglas.readings.log_values import MISSING
 from verglas.readings.measures import STATE
 from verglas.readings.notes import Notes
 from verglas.readings.spellings import key
-from verglas.readings.texts import as_enum, code_key, spread, states, tidied
+from verglas.readings.texts import code_key, relabelled, states, tidied
 from verglas.surface import KNOWN_STATES, State, state_of
 
 PRECIPITATION_TYPES = ("none", "rain", "snow", "sleet", "freezing_rain")
@@ -44,8 +45,7 @@ def words_of(
     found: Found, cells: pl.Series, codes: Mapping[str, str], missing: tuple[str, ...], notes: Notes
 ) -> pl.Series | None:
     """The sensor's words, or the kinds of precipitation. ``None`` for codes that have no table."""
-    cells = cells.cast(pl.String)
-    distinct = cells.unique().drop_nulls()
+    distinct = cast(pl.Enum, cells.dtype).categories
     word_of = {code_key(code): word for code, word in codes.items()}
     absent = (_NO_CODE | set(map(code_key, missing))) - set(word_of)
     texts = [None if text is None or code_key(text) in absent else text for text in tidied(distinct, ())]
@@ -71,7 +71,7 @@ def words_of(
         notes.name("Surface states read as unknown (see [codes.surface_state] in a --mapping file)", *strange)
     else:
         words = [None if word is None else precipitation_type(word) for word in words]
-    return spread(cells, distinct, as_enum(pl.Series(words, dtype=pl.String)))
+    return relabelled(cells, lambda _: pl.Series(words, dtype=pl.String))
 
 
 def _is_number(text: str) -> bool:
@@ -84,4 +84,4 @@ def _is_known(word: str) -> bool:
 
 def danger(sensor_words: pl.Series) -> pl.Series:
     """The place of each word's state in ``STATES``."""
-    return states(sensor_words).cast(pl.Enum(STATES)).to_physical().cast(pl.Int8)
+    return states(sensor_words.cast(pl.String)).cast(pl.Enum(STATES)).to_physical().cast(pl.Int8)

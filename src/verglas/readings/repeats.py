@@ -9,7 +9,6 @@ from verglas.readings.log_words import PRECIPITATION_TYPES, danger
 from verglas.readings.measures import MEASURES, PRECIPITATION_TYPE, STATE
 from verglas.readings.notes import Notes
 from verglas.readings.precipitation import AMOUNT
-from verglas.readings.texts import as_enum
 
 _SAFE_MAXIMA = {measure.name for measure in MEASURES if measure.safe_side == "max"}
 
@@ -18,6 +17,7 @@ def sorted_once(frame: pl.DataFrame, zone: str, notes: Notes) -> tuple[pl.DataFr
     """Sort by station and time, and merge the rows that share both. Also count the merges that differed.
 
     Each column keeps its value that makes ice likeliest, so the order of the rows does not count.
+    Text columns must be those of ``with_enums``.
     """
     keys = _sort_keys(frame)
     order = keys.arg_sort()
@@ -49,9 +49,7 @@ def sorted_once(frame: pl.DataFrame, zone: str, notes: Notes) -> tuple[pl.DataFr
 
 def _sort_keys(frame: pl.DataFrame) -> pl.Series:
     """One integer for each station and time, which sorts several times faster than the pair."""
-    station = (
-        frame["station"] if frame["station"].dtype == pl.Enum else as_enum(frame["station"])
-    ).to_physical()
+    station = frame["station"].to_physical()
     time = frame["time"].to_physical()
     start, end = time.to_frame().select(start=pl.all().min(), end=pl.all().max()).row(0)
     width = pl.Int64 if (end - start + 1) * (cast(int, station.max()) + 1) < 2**63 else pl.Int128

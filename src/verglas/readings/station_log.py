@@ -25,7 +25,7 @@ from verglas.readings.spellings import key
 from verglas.readings.station_names import names_from_files
 from verglas.readings.stations import coordinates
 from verglas.readings.table import Table
-from verglas.readings.texts import as_enum, as_text, spread, states, tidied
+from verglas.readings.texts import as_text, relabelled, states, tidied, with_enums
 from verglas.readings.times import TimeReader
 from verglas.readings.units import Unit
 
@@ -73,13 +73,14 @@ class _LogReading:
             raise VerglasError(f"{first}: no readings: there is a header, but no rows.")
         plans = list(parts)
         frame = self._located(stacked([self._measured(plan, stacked(parts.pop(plan))) for plan in plans]))
+        frame = with_enums(frame, frame.select(cs.string()).columns)
         zone = self._clock.zone or "UTC"
         frame, conflicts = sorted_once(frame, zone, self._notes)
         if conflicts > max(_FEW_ROWS, frame.height * _FEW_SHARE):
             _check_conflicts(first, plans, frame["time"].dt.convert_time_zone(zone))
         frame = with_precipitation(frame)
         if STATE.name in frame.columns:
-            frame = frame.with_columns(state=states(frame[STATE.name]))
+            frame = frame.with_columns(state=relabelled(frame[STATE.name], states))
         frame = frame.select(sorted(frame.columns, key=_column_order))
         if self._is_forecast and frame["station"].n_unique() == 1 and frame["station"][0] == "":
             frame = frame.drop("station")
@@ -141,11 +142,11 @@ class _LogReading:
     def _measured(self, plan: LogPlan, frame: pl.DataFrame) -> pl.DataFrame:
         """The rows of one header, in inside units and words."""
         source = self._selection.sheets[frame[SHEET][0]][0]
+        texts = ["station", *(found.name for found in plan.found if not found.measure.units)]
+        frame = with_enums(frame, texts)
         if "station" in plan.places:
-            cells = as_text(frame["station"])
-            distinct = cells.unique().drop_nulls()
             frame = frame.with_columns(
-                spread(cells, distinct, as_enum(tidied(distinct, self._options.missing)))
+                relabelled(frame["station"], lambda ids: tidied(ids, self._options.missing))
             )
         numeric = [found for found in plan.found if found.measure.units]
         frame = frame.with_columns(without_markers(frame[found.name], found.measure) for found in numeric)

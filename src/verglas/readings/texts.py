@@ -1,6 +1,7 @@
 """Cells as text, and the words that codes stand for."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
+from typing import cast
 from unicodedata import normalize
 
 import polars as pl
@@ -31,22 +32,30 @@ def tidied(texts: pl.Series, missing: Collection[str]) -> pl.Series:
     return tidy.set(tidy.str.to_lowercase().is_in([*NO_TEXT, *(marker.lower() for marker in missing)]), None)
 
 
-def as_enum(texts: pl.Series) -> pl.Series:
-    """Texts in a form that is small, and sorts as they do."""
-    return texts.cast(pl.Enum(texts.unique().drop_nulls().sort()))
+def with_enums(frame: pl.DataFrame, names: Sequence[str]) -> pl.DataFrame:
+    """Hold these columns as text, in a form that is small, and sorts as they do."""
+    frame = frame.with_columns(as_text(frame[name]) for name in names)
+    distinct = frame.select(pl.col(names).unique().drop_nulls().sort().implode())
+    return frame.with_columns(pl.col(name).cast(pl.Enum(distinct[name][0])) for name in names)
+
+
+def relabelled(cells: pl.Series, relabel: Callable[[pl.Series], pl.Series]) -> pl.Series:
+    """Give a column from ``with_enums`` new texts in the place of its distinct ones."""
+    old = cast(pl.Enum, cells.dtype).categories
+    new = relabel(old)
+    if new.equals(old):
+        return cells
+    return new.cast(pl.Enum(new.unique().drop_nulls().sort())).gather(cells.to_physical()).alias(cells.name)
 
 
 def spread(cells: pl.Series, distinct: pl.Series, meanings: pl.Series) -> pl.Series:
     """Give each cell the meaning of its text. Logs repeat themselves, so work is done on distinct texts."""
-    if isinstance(cells.dtype, pl.Enum):
-        places = cells.dtype.categories.cast(pl.Enum(distinct), strict=False).to_physical()
-        return meanings.gather(places).gather(cells.to_physical()).alias(cells.name)
     return meanings.gather(cells.cast(pl.Enum(distinct)).to_physical()).alias(cells.name)
 
 
 def translated(cells: pl.Series, meaning: Callable[[str], str | None]) -> pl.Series:
     """Apply ``meaning`` once to each distinct text."""
-    distinct = cells.unique().drop_nulls().cast(pl.String)
+    distinct = cells.unique().drop_nulls()
     return spread(cells, distinct, pl.Series([meaning(text) for text in distinct], dtype=pl.String))
 
 
