@@ -6,16 +6,11 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import polars as pl
-import polars.selectors as cs
 
 from verglas.atomic import replacing
 from verglas.cli.messages import printable
 from verglas.cli.options import Format
-
-_ISO_8601 = "%Y-%m-%dT%H:%M:%S%.f%:z"
-_TEXT = cs.string() | cs.categorical() | cs.enum()
-_FORMULA_START = r"^\s*[=+\-@]|^[\t\r]"
-_PLAIN_NUMBER = r"^[+-]?[\d.,]*$"
+from verglas.tabletext import csv_text, with_text_times
 
 
 def show(frame: pl.DataFrame, style: Format, *, zone: str = "UTC", title: str | None = None) -> None:
@@ -29,17 +24,16 @@ def show_stream(frames: Iterable[pl.DataFrame], style: Format, *, zone: str = "U
     """Print one result whose rows arrive in parts, each as soon as it is there."""
     started = False
     widths: list[int] = []
-    for part in frames:
-        frame = _with_text_times(part, zone)
+    for frame in frames:
         if style is Format.CSV:
-            sys.stdout.write(_inert(frame).write_csv(include_header=not started))
+            sys.stdout.write(csv_text(frame, zone=zone, header=not started))
             started = True
         elif style is Format.JSON and frame.height:
-            rows = frame.write_ndjson().rstrip("\n").replace("\n", ",\n")
+            rows = with_text_times(frame, zone).write_ndjson().rstrip("\n").replace("\n", ",\n")
             sys.stdout.write((",\n" if started else "[\n") + rows)
             started = True
         elif style is Format.TABLE:
-            widths = _print_table(frame, widths)
+            widths = _print_table(with_text_times(frame, zone), widths)
         sys.stdout.flush()
     if style is Format.JSON:
         print("\n]" if started else "[]")
@@ -56,34 +50,11 @@ def write_csv(frames: Iterable[pl.DataFrame], path: Path, *, zone: str = "UTC") 
 def csv_file(path: Path, *, zone: str = "UTC") -> Iterator[Callable[[pl.DataFrame], None]]:
     """Yield a function that appends rows. The file appears when the block ends."""
     with replacing(path) as file:
-        yield lambda frame: _inert(_with_text_times(frame, zone)).write_csv(
-            file, include_header=not file.tell()
-        )
 
+        def append(frame: pl.DataFrame) -> None:
+            file.write(csv_text(frame, zone=zone, header=not file.tell()).encode())
 
-def _with_text_times(frame: pl.DataFrame, zone: str) -> pl.DataFrame:
-    def text(times: pl.Series) -> pl.Series:
-        # Formatting is slow, and long results repeat few times.
-        distinct = times.unique()
-        written = distinct.dt.convert_time_zone(zone).dt.to_string(_ISO_8601)
-        return times.replace_strict(distinct, written, return_dtype=pl.String)
-
-    times = frame.select(cs.datetime(time_zone="*"))
-    return frame.with_columns(cs.float().fill_nan(None), *map(text, times))
-
-
-def _inert(frame: pl.DataFrame) -> pl.DataFrame:
-    """Put an apostrophe before text that a spreadsheet would run as a formula."""
-
-    def quoted(text: pl.Series) -> pl.Series:
-        distinct = text.unique()
-        risky = distinct.filter(distinct.str.contains(_FORMULA_START) & ~distinct.str.contains(_PLAIN_NUMBER))
-        return text.replace(risky, "'" + risky) if len(risky) else text
-
-    frame = frame.with_columns(quoted(column.cast(pl.String)) for column in frame.select(_TEXT))
-    return frame.rename(
-        dict(zip(frame.columns, quoted(pl.Series(frame.columns, dtype=pl.String)), strict=True))
-    )
+        yield append
 
 
 def _print_table(frame: pl.DataFrame, widths: list[int]) -> list[int]:
