@@ -73,7 +73,7 @@ class DurationModel:
         varies = self.lowest < self.highest
         lacking = missing & (np.isnan(self.stand_ins) | missing[:, varies].all(axis=1, keepdims=True))
         answered = ~lacking.any(axis=1, keepdims=True)
-        outside = (values < self.lowest) | (values > self.highest)
+        outside = answered & ((values < self.lowest) | (values > self.highest))
         estimates = np.full((3, len(values)), np.nan)
         estimates[:, answered[:, 0]] = self.regression.predict(
             np.where(missing, self.stand_ins, values)[answered[:, 0]]

@@ -1,0 +1,131 @@
+"""The icing duration methods beside their baselines.
+
+python benchmarks/duration.py [film] [lithuania] [commands]
+"""
+
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+from measure import reference_data, report, run_command
+from sklearn.base import BaseEstimator
+from sklearn.compose import TransformedTargetRegressor
+from sklearn.dummy import DummyRegressor
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVR
+
+from verglas import tuning
+from verglas.icing import duration
+from verglas.icing.duration.estimators import HybridSVR, PlainSVR, PsoSVR, RsmSVR
+from verglas.readings import ReadOptions, read_station_log
+
+SEEDS = range(1000, 1040)
+TRAINING_ROWS = 150
+
+
+class GridSVR(BaseEstimator):
+    """An SVR tuned on the usual 11 x 10 grid."""
+
+    def fit(self, inputs, targets):
+        problem = tuning.Problem.regression(inputs, targets, tuning.block_folds(len(targets)))
+        self.machine_ = tuning.fit_svr(inputs, targets, tuning.grid_search(problem).setting)
+        return self
+
+    def predict(self, inputs):
+        return self.machine_.predict(inputs)
+
+
+def conducting_film(seed, samples=188):
+    table = duration.simulated_films(samples, seed).to_numpy()
+    return table[:, :-1], table[:, -1]
+
+
+def steady_film(seed):
+    """A simpler heat balance: steady fluxes, nothing unrecorded, and 8 % of noise on the time."""
+    random = np.random.default_rng(seed)
+    initial_c = random.uniform(-8, -0.5, 188)
+    surface_c = initial_c * random.uniform(0.4, 0.9, 188)
+    air_c = surface_c - random.uniform(0.5, 6, 188)
+    humidity, wind, film_mm = (random.uniform(*ends, 188) for ends in ((40, 95), (0, 5), (0.5, 2.5)))
+    sun = np.where(random.random(188) < 0.6, 0, random.uniform(0, 120, 188))
+    loss_wm2 = (5.7 + 3.8 * wind) * (4 * (1 - humidity / 100) - air_c) - 45 * surface_c + 30 - 0.5 * sun
+    minutes = film_mm * 342_400 / np.maximum(loss_wm2, 25) / 60 * np.exp(random.normal(0, 0.08, 188))
+    return np.column_stack([initial_c, surface_c, air_c, humidity, sun, wind, film_mm]), minutes
+
+
+def film():
+    grid = TransformedTargetRegressor(GridSVR(), transformer=StandardScaler())
+    models = {
+        "svr": PlainSVR(),
+        "pso-svr": PsoSVR(),
+        "rsm-svr": RsmSVR(),
+        "hybrid": HybridSVR(),
+        "hybrid on surfaces alone": HybridSVR(keep_inputs=False),
+        "grid-tuned SVR": make_pipeline(StandardScaler(), grid),
+        "scikit-learn's SVR, inputs scaled": make_pipeline(StandardScaler(), SVR()),
+        "median": DummyRegressor(strategy="median"),
+    }
+    for simulator in (conducting_film, steady_film):
+        tables = [simulator(seed) for seed in SEEDS]
+        errors, covered = {}, []
+        for name, model in models.items():
+            errors[name] = np.empty(len(tables))
+            for run, (inputs, minutes) in enumerate(tables):
+                tested, truth = inputs[TRAINING_ROWS:], minutes[TRAINING_ROWS:]
+                model.fit(inputs[:TRAINING_ROWS], minutes[:TRAINING_ROWS])
+                errors[name][run] = np.abs(model.predict(tested) - truth).mean()
+                if name == "hybrid":
+                    low, high = model.predict_interval(tested).T
+                    covered.append(((low <= truth) & (truth <= high)).mean())
+        if simulator is conducting_film:
+            # How much of the error no method can remove: the same test rows, with plenty to learn from.
+            taught = HybridSVR().fit(*conducting_film(0, 3000))
+            errors["hybrid trained on 3,000"] = np.array(
+                [np.abs(taught.predict(x[TRAINING_ROWS:]) - y[TRAINING_ROWS:]).mean() for x, y in tables]
+            )
+        for name, maes in errors.items():
+            ratio = errors["hybrid"].mean() / maes.mean()
+            beside = (
+                f"hybrid has {ratio:.2f} of it, and less in {(errors['hybrid'] < maes).sum()} of {len(maes)}"
+            )
+            report(f"{simulator.__name__}: {name}", f"MAE {maes.mean():.2f} min", beside * (name != "hybrid"))
+        report(f"{simulator.__name__}: hybrid's 80 % interval", f"covers {100 * np.mean(covered):.0f} %")
+
+
+def lithuania():
+    logs = reference_data() / "stations/lithuania-eismoinfo/LOGS"
+    episodes = duration.cut_episodes(read_station_log(logs, ReadOptions(timezone="Europe/Vilnius")).frame)
+    print(*episodes.summary()[:2], sep="\n")
+    for row in duration.compare(duration.Examples.from_frame(episodes.table)).scores.iter_rows(named=True):
+        beside = (
+            f"R² {row['r2']:.2f}, MAPE {row['mape']:.2f}, MSE {row['mse']:.0f}, covers {row['coverage']:.2f}"
+        )
+        report(
+            f"Lithuania, by time: {row['method']}", f"MAE {row['mae']:.1f} ± {row['mae_sd']:.1f} min", beside
+        )
+
+
+def commands():
+    with tempfile.TemporaryDirectory() as folder:
+        table, model, answers = (Path(folder, name) for name in ("films.csv", "m.verglas", "answers.csv"))
+        for rows in (188, 50_000):
+            duration.simulated_films(rows, seed=7).write_csv(table)
+            jobs = {"fit": ("-o", model), "predict": ("--model", model), "compare": ()}
+            for name in list(jobs)[: 3 if rows == 188 else 2]:
+                arguments = ("icing", "duration", name, table, *jobs[name], "--format", "csv")
+                seconds, megabytes = run_command(*arguments, output=answers)
+                beside = "limit 2,000 MB" if rows > 188 else ""
+                report(f"duration {name}, {rows:,} rows", f"{seconds:.1f} s, {megabytes:.0f} MB", beside)
+            unseen = duration.simulated_films(2000, seed=8)
+            error = (duration.DurationModel.load(model).predict(unseen)["minutes"] - unseen["minutes"]).abs()
+            naive = (unseen["minutes"] - pl.read_csv(table)["minutes"].median()).abs()
+            report("  on 2,000 new rows", f"MAE {error.mean():.2f} min", f"median {naive.mean():.2f} min")
+
+
+if __name__ == "__main__":
+    sections = {"film": film, "lithuania": lithuania, "commands": commands}
+    for section in sys.argv[1:] or sections:
+        sections[section]()

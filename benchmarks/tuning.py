@@ -1,0 +1,110 @@
+"""The swarm beside scikit-learn's grid and halving searches, on simulated tables.
+
+    python benchmarks/tuning.py [svc] [svr] [svr-grid] [memory]
+
+Without arguments, all but ``svr-grid`` run: LIBSVM needs many minutes for that grid's largest C.
+Every search gets the same folds and the same cores (NUMBA_NUM_THREADS lowers them), and every chosen
+setting is scored again by scikit-learn.
+"""
+
+import subprocess
+import sys
+import time
+import warnings
+
+import numba
+import numpy as np
+from measure import report
+from sklearn.datasets import make_classification
+from sklearn.experimental import enable_halving_search_cv  # noqa: F401
+from sklearn.model_selection import GridSearchCV, HalvingGridSearchCV, KFold, cross_val_score
+from sklearn.preprocessing import scale
+from sklearn.svm import SVC, SVR
+
+from verglas import tuning
+from verglas.icing.duration import simulated_films
+
+CORES = numba.config.NUMBA_NUM_THREADS
+GRID = {"C": 2.0 ** np.arange(-5, 16, 2), "gamma": 2.0 ** np.arange(-15, 4, 2)}
+SEEDS = range(5)
+
+
+def timed(job):
+    """On one core, CPU time is the same as wall time on a quiet machine, and is right on a busy one too."""
+    clock = time.process_time if CORES == 1 else time.perf_counter
+    start = clock()
+    result = job()
+    return result, clock() - start
+
+
+def race(name, machine, problem_of, features, targets, *, with_grid):
+    def rescored(**setting):
+        return cross_val_score(machine(**setting), features, targets, cv=KFold(5), n_jobs=CORES).mean()
+
+    def problem():
+        return problem_of(features, targets, tuning.block_folds(len(targets)))
+
+    problem().trial(tuning.Setting(1, 1))  # loads the compiled solver
+    rescored()  # starts the peers' workers
+    swarms = [timed(lambda seed=seed: tuning.swarm_search(problem(), seed=seed)) for seed in SEEDS]
+    scores = np.array([rescored(C=found.setting.c, gamma=found.setting.gamma) for found, _ in swarms])
+    seconds = np.mean([seconds for _, seconds in swarms])
+    spread = f"{scores.min():.4f} to {scores.max():.4f} over {len(SEEDS)} seeds"
+    report(f"{name}: swarm", f"{seconds:.2f} s, {scores.mean():.4f}", spread)
+
+    def beside(peer, setting, peer_seconds):
+        score = rescored(**setting)
+        verdict = (
+            f"swarm {peer_seconds / seconds:.1f}x faster, as good in {(scores >= score - 1e-9).sum()} seeds"
+        )
+        report(f"{name}: {peer}", f"{peer_seconds:.2f} s, {score:.4f}", verdict)
+
+    own, own_seconds = timed(lambda: tuning.grid_search(problem()).setting)
+    beside("own grid", {"C": own.c, "gamma": own.gamma}, own_seconds)
+    shared = {"cv": KFold(5), "n_jobs": CORES, "refit": False}
+    peers = [HalvingGridSearchCV(machine(), GRID, random_state=0, **shared)]
+    peers += [GridSearchCV(machine(), GRID, **shared)] if with_grid else []
+    for peer in peers:
+        with warnings.catch_warnings(action="ignore"):
+            _, peer_seconds = timed(lambda peer=peer: peer.fit(features, targets))
+        beside(type(peer).__name__, peer.best_params_, peer_seconds)
+
+
+def svc():
+    features, labels = make_classification(
+        2000, 13, n_informative=8, n_classes=4, class_sep=1.5, random_state=21
+    )
+    race("SVC, 2,000 x 13", SVC, tuning.Problem.classification, scale(features), labels, with_grid=True)
+
+
+def svr(with_grid=False):
+    table = scale(simulated_films(1000, seed=21).to_numpy())
+    race("SVR, 1,000 x 7", SVR, tuning.Problem.regression, table[:, :-1], table[:, -1], with_grid=with_grid)
+
+
+_LARGE = """
+import time
+from pathlib import Path
+from sklearn.datasets import make_classification
+from sklearn.preprocessing import scale
+from verglas import tuning
+x, y = make_classification(50_000, 13, n_informative=8, n_classes=4, class_sep=1.5, random_state=21)
+x, start = scale(x), time.perf_counter()
+tuned = tuning.swarm_search(tuning.Problem.classification(x, y, tuning.block_folds(len(y))))
+tuning.fit_svc(x, y, tuned.setting)
+peak = next(line for line in Path("/proc/self/status").read_text().splitlines() if line.startswith("VmHWM"))
+print(time.perf_counter() - start, int(peak.split()[1]) / 1024)
+"""
+
+
+def memory():
+    printed = subprocess.run([sys.executable, "-c", _LARGE], capture_output=True, text=True, check=True)
+    seconds, megabytes = map(float, printed.stdout.split())
+    report("SVC, 50,000 x 13: swarm and final fit", f"{seconds:.0f} s, {megabytes:.0f} MB", "limit 2,000 MB")
+
+
+if __name__ == "__main__":
+    sections = {"svc": svc, "svr": svr, "svr-grid": lambda: svr(with_grid=True), "memory": memory}
+    report("Cores", str(CORES))
+    for section in sys.argv[1:] or ["svc", "svr", "memory"]:
+        sections[section]()
