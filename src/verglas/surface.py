@@ -1,7 +1,9 @@
 """The road surface states that every engine speaks of."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
 from enum import StrEnum
 
 
@@ -51,3 +53,18 @@ def worst(states: Iterable[State]) -> State:
     """Return the most dangerous of ``states``. ``UNKNOWN`` outranks ``DRY`` alone."""
     order = (State.DRY, State.UNKNOWN, *KNOWN_STATES[1:])
     return max(states, key=order.index, default=State.UNKNOWN)
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What one source said of the surface at one time.
+
+    ``probabilities`` has the states that the source can tell, and is no evidence for or against any other.
+    It is empty where the source could not say, and ``reason`` then says why.
+    """
+
+    source: str
+    time: datetime
+    state: State
+    probabilities: Mapping[State, float] = field(default_factory=dict)
+    reason: str = ""

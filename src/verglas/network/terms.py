@@ -1,0 +1,60 @@
+"""The fixed words of a network. Their values are stored and served, so none may change."""
+
+from enum import StrEnum
+
+
+class Source(StrEnum):
+    """What can watch a site."""
+
+    STATION = "station"
+    RADAR = "radar"
+    CAMERA = "camera"
+
+
+class AlertKind(StrEnum):
+    """What an alert is about. Snow on the road counts as ``ICE``, with snow as its cause."""
+
+    ICE = "ice"
+    SITE_SILENT = "site_silent"
+    FEED_SILENT = "feed_silent"
+
+
+class Level(StrEnum):
+    """``WARNING``: ice is expected, or nobody can see. ``DANGER``: the road is slippery now."""
+
+    WARNING = "warning"
+    DANGER = "danger"
+
+
+class Change(StrEnum):
+    """What can happen to an alert. ``REOPENED``: it needs an answer again."""
+
+    RAISED = "raised"
+    UPDATED = "updated"
+    ACKNOWLEDGED = "acknowledged"
+    SNOOZED = "snoozed"
+    REOPENED = "reopened"
+    ESCALATED = "escalated"
+    CLEARED = "cleared"
+
+
+class AlertStatus(StrEnum):
+    """Where an alert stands, the most pressing first."""
+
+    ESCALATED = "escalated"
+    RAISED = "raised"
+    ACKNOWLEDGED = "acknowledged"
+    SNOOZED = "snoozed"
+    CLEARED = "cleared"
+
+
+class Outcome(StrEnum):
+    """How a warning, or the lack of one, turned out."""
+
+    HIT = "hit"
+    MISS = "miss"
+    FALSE_ALARM = "false_alarm"
+    TREATED = "treated"
+    """Warned of, treated, and no ice seen: nobody can know whether it would have come."""
+    UNVERIFIED = "unverified"
+    """Warned of, and the station then fell silent."""

@@ -1,0 +1,37 @@
+"""What the control room shows, and the forms that it takes."""
+
+from verglas.service.views.alerts import Alert, AlertEvent
+from verglas.service.views.decisions import Decision, NewDecision, NewOutage, Outage
+from verglas.service.views.incidents import (
+    CaseBaseInfo,
+    CaseField,
+    Expectation,
+    Incident,
+    IncidentClosing,
+    IncidentDetail,
+    NewIncident,
+    PastResponse,
+    SimilarCase,
+)
+from verglas.service.views.reports import Handover, Night, Training, Verification
+from verglas.service.views.sites import (
+    Band,
+    Banner,
+    Board,
+    CameraStatus,
+    Feed,
+    ForecastPoint,
+    Health,
+    Reading,
+    Receipt,
+    Site,
+    SiteDetail,
+    SourceVerdict,
+)
+
+__all__ = [
+    "Alert", "AlertEvent", "Band", "Banner", "Board", "CameraStatus", "CaseBaseInfo", "CaseField", "Decision",
+    "Expectation", "Feed", "ForecastPoint", "Handover", "Health", "Incident", "IncidentClosing",
+    "IncidentDetail", "NewDecision", "NewIncident", "NewOutage", "Night", "Outage", "PastResponse", "Reading",
+    "Receipt", "SimilarCase", "Site", "SiteDetail", "SourceVerdict", "Training", "Verification",
+]  # fmt: skip

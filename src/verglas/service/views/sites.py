@@ -1,0 +1,196 @@
+"""The board, and one site's page."""
+
+from datetime import datetime
+from typing import Literal
+
+from verglas.icing import Status
+from verglas.network.terms import Source
+from verglas.service.views.alerts import Alert
+from verglas.service.views.base import View
+from verglas.service.views.decisions import Decision, Outage
+from verglas.surface import State
+
+
+class SourceVerdict(View):
+    """What one of a site's sources last said, and what that counts for now."""
+
+    source: Source
+    state: State
+    """``unknown`` where it is stale, faulty, out of service or has never reported."""
+    time: datetime | None
+    confidence: float | None
+    tells: list[State]
+    """The states that it can tell. It is no evidence about the others."""
+    weight: float
+    """Reliability, less for age: 0 to 1."""
+    note: str | None
+    """Why it is unknown, or the sensor's own word."""
+    out_of_service: Outage | None
+
+
+class Band(View):
+    """An hour of a site's strip."""
+
+    start: datetime
+    end: datetime
+    risk: Literal["ice", "likely", "possible", "cold", "clear", "unknown"]
+    """Whether there will have been ice by ``end``. ``cold``: at or below freezing, but dry."""
+    p_ice: float | None
+    surface_temp_c: float | None
+
+
+class Site(View):
+    """A row of the board."""
+
+    id: str
+    name: str
+    latitude: float | None
+    longitude: float | None
+    route: str | None
+    km: float | None
+    status: Status
+    """The forecast and the fused surface together."""
+    state: State
+    """The surface now, fused from all sources."""
+    confidence: float | None
+    reason: str | None
+    disagreement: str | None
+    """In words, where the sources differ."""
+    sources: list[SourceVerdict]
+    observed_at: datetime | None
+    """When the surface temperature was last measured."""
+    surface_temp_c: float | None
+    air_temp_c: float | None
+    dew_point_c: float | None
+    freezing_point_c: float | None
+    lowest_c: float | None
+    issued: datetime | None
+    """When the forecast was made."""
+    p_ice: float | None
+    p_freeze: float | None
+    ice_at: datetime | None
+    """The likeliest onset. ``ice_from`` to ``ice_until`` is its 80 % range."""
+    ice_from: datetime | None
+    ice_until: datetime | None
+    cause: str | None
+    drivers: str | None
+    """What moves the surface temperature most, in words."""
+    treat_by: datetime | None
+    """``ice_from`` less call-out and route time. It may have passed."""
+    advice: str | None
+    """The action from the operator's treatment matrix."""
+    treated_at: datetime | None
+    strip: list[Band]
+    alert_ids: list[str]
+    """Its open alerts."""
+
+
+class Banner(View):
+    """Trouble that every page must show."""
+
+    kind: Literal["feed", "store", "refresh"]
+    text: str
+    since: datetime
+
+
+class Feed(View):
+    """A way by which observations arrive: an uploader, a watched folder or a polled camera."""
+
+    id: str
+    sites: int
+    heard_at: datetime | None
+    silent: bool
+    trouble: str | None
+    """Its last failure, until it next succeeds."""
+
+
+class Board(View):
+    """The whole network at one moment."""
+
+    version: int
+    """Rises whenever anything shown has changed."""
+    time: datetime
+    """The room's clock at the last refresh."""
+    sites: list[Site]
+    """Ranked by time to ice."""
+    alerts: list[Alert]
+    """The open ones, the most pressing first."""
+    feeds: list[Feed]
+    banners: list[Banner]
+
+
+class Reading(View):
+    """A station's values at one time. One that failed a quality check is left out."""
+
+    time: datetime
+    surface_temp_c: float | None = None
+    air_temp_c: float | None = None
+    dew_point_c: float | None = None
+    freezing_point_c: float | None = None
+    precipitation_mm_h: float | None = None
+    state: State | None = None
+
+
+class ForecastPoint(View):
+    """The forecast for one time. ``low_c`` to ``high_c`` is its 80 % band."""
+
+    time: datetime
+    lead_min: int
+    surface_temp_c: float
+    low_c: float
+    high_c: float
+    p_freeze: float
+    p_ice: float
+
+
+class CameraStatus(View):
+    """A site's camera. ``CameraDesk.picture`` has the picture itself."""
+
+    time: datetime | None
+    """Of the latest picture."""
+    state: State
+    reason: str | None
+    shares: dict[State, float]
+    """How much of the road each state covers."""
+    zone: list[list[tuple[float, float]]]
+    """Polygons that mark the road, with corners as fractions of the frame from its top left."""
+    corrected_to: State | None
+    """What an operator says the latest picture shows."""
+    labels: int
+    """Corrections kept for training."""
+
+
+class SiteDetail(View):
+    """A site's page."""
+
+    site: Site
+    readings: list[Reading]
+    """The last 12 hours."""
+    forecast: list[ForecastPoint]
+    camera: CameraStatus | None
+    alerts: list[Alert]
+    decisions: list[Decision]
+    """The latest, newest first."""
+
+
+class Health(View):
+    """Whether the service can do its job."""
+
+    ok: bool
+    problems: list[str]
+    refreshed_at: datetime | None
+    refresh_s: float
+    """How long the last refresh took."""
+    readings_taken: int
+    """Since the start."""
+
+
+class Receipt(View):
+    """What became of an upload. All that it counts as stored is on disk."""
+
+    stored: int
+    repeated: int
+    """Known already, and counted once."""
+    left_out: int
+    """Of no known site, dated in the future, or older than retention keeps. ``notes`` says which."""
+    notes: list[str]
