@@ -13,6 +13,19 @@ _STEP = 15 * MINUTE
 _SPOTS = ("bridge", "cutting", "summit", "valley", "junction", "forest", "lakeside", "ramp")
 
 
+def simulated_radiation(sun: Floats, cloud: Floats, openness: Floats) -> Floats:
+    """What a road gains by radiation, in W/m², from the clear sky's ``sun`` and two shares of 1."""
+    return 0.85 * openness * sun * (1 - 0.75 * cloud) - 65 * (1 - 0.85 * cloud)
+
+
+def force_restore(
+    top: Floats, deep: Floats, air: Floats, radiation: Floats, seconds: float, footing: Floats | float = 9
+) -> tuple[Floats, Floats]:
+    """A road's surface and deep temperatures, ``seconds`` later. ``footing`` joins the two, in W/m²K."""
+    flux = radiation + 10 * (air - top) + footing * (deep - top)
+    return top + flux * seconds / 1.1e5, deep + (top - deep) * seconds / 86_400
+
+
 def simulated_network(
     stations: int = 16, days: int = 12, end: datetime = SIMULATED_EVENING, seed: int = 1
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
@@ -32,17 +45,16 @@ def simulated_network(
 
     raining = (longitude > 13.9) & (hours_left > 3) & (hours_left < 8)
     cloud = np.maximum(np.clip(0.5 + 0.4 * wandering(9), 0, 1) * np.minimum(hours_left / 3, 1), raining)
-    sun = clear_sky_radiation(sun_height(times, latitude, longitude)) * (1 - 0.75 * cloud)
+    sun = clear_sky_radiation(sun_height(times, latitude, longitude))
     daily = 1.5 * np.cos(2 * np.pi * (times / HOUR - 13) / 24)
     air = 3.0 + chill + daily + 1.5 * wandering(30) + random.normal(0, 0.08, sun.shape)
     dew_point = air - np.where(raining, 0.3, random.uniform(1.5, 6, (stations, 1)) + 0.5 * daily)
-    radiation = 0.85 * shade * sun - 65 * (1 - 0.85 * cloud)
+    radiation = simulated_radiation(sun, cloud, shade)
 
     surface, film = np.empty(air.shape), np.empty(air.shape)
     top, deep, water = air[:, 0], air[:, 0], np.zeros(stations)
     for step in range(len(times)):
-        flux = radiation[:, step] + 10 * (air[:, step] - top) + 9 * (deep - top)
-        top, deep = top + flux * 900 / 1.1e5, deep + (top - deep) / 96
+        top, deep = force_restore(top, deep, air[:, step], radiation[:, step], 900)
         water = np.where(raining[:, step], 0.5, water * 0.96)
         surface[:, step], film[:, step] = top + random.normal(0, 0.05, stations), water
     if stations >= 4:
