@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 import polars as pl
@@ -11,7 +12,7 @@ from verglas.icing.humidity import dew_point
 from verglas.icing.places import Places
 from verglas.icing.quality.flags import Flags
 from verglas.icing.quality.limits import surface_sensors
-from verglas.icing.series import Series, in_order, station_rows
+from verglas.icing.series import Series, in_order, station_bounds
 from verglas.surface import KNOWN_STATES, State, state_of
 
 PRECIPITATION_TYPES = ("none", "rain", "snow", "sleet", "freezing_rain")
@@ -49,15 +50,26 @@ class Observations:
         return instants(self.healthy["time"])
 
     @cached_property
+    def bounds(self) -> Integers:
+        """Where each station's rows begin, and last where the log ends."""
+        return station_bounds(self.healthy)
+
+    @cached_property
     def rows(self) -> list[slice]:
         """Each station's rows."""
-        return station_rows(self.healthy)
+        return [slice(start, end) for start, end in pairwise(self.bounds.tolist())]
 
     def series(self, variable: str) -> Series:
         """One variable's healthy values. One that the log lacks is missing everywhere."""
         if variable not in self.healthy.columns:
-            return Series(self.rows, self.times[:0], np.empty(0))
-        return Series(self.rows, self.times, floats(self.healthy, variable))
+            return Series(0 * self.bounds, self.times[:0], np.empty(0))
+        if variable not in self._columns:
+            self._columns[variable] = floats(self.healthy, variable)
+        return Series(self.bounds, self.times, self._columns[variable])
+
+    @cached_property
+    def _columns(self) -> dict[str, Floats]:
+        return {}
 
     def surface_shown(self, at: Integers) -> Floats:
         """The truth for training and scoring, by (station, instant): what the station showed then.

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from verglas.icing.arrays import Floats, Integers, floats, instants
-from verglas.icing.series import station_rows
+from verglas.icing.series import station_bounds
 
 _EARTH_RADIUS_KM = 6371.0
 _MOST_NEIGHBOURS = 24
@@ -40,7 +40,7 @@ class Places:
     @classmethod
     def of(cls, log: pl.DataFrame, stations: pl.DataFrame | None) -> "Places":
         """Take coordinates from the stations table, or else from each station's first row that has some."""
-        placed = log[[rows.start for rows in station_rows(log)]].select("station", "time")
+        placed = log.select("station", "time")[station_bounds(log)[:-1]]
         known = [
             table.select(pl.col("station").cast(pl.String), pl.col("latitude", "longitude").cast(pl.Float64))
             for table in (stations, log)

@@ -1,14 +1,14 @@
 """One variable of a log, ready to be looked up at any instant."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from verglas.errors import VerglasError
-from verglas.icing.arrays import MINUTE, TIME, Floats, Integers, instant
+from verglas.icing.arrays import MINUTE, TIME, Floats, Integers, Mask, instant
 
 _RHYTHM_READINGS = 5
 _FRESH_AT_LEAST = 45 * MINUTE
@@ -43,64 +43,92 @@ def up_to(log: pl.DataFrame, time: datetime | None) -> pl.DataFrame:
     return earlier
 
 
-def station_rows(log: pl.DataFrame) -> list[slice]:
-    """Each station's rows in an ordered log."""
-    ends = log["station"].rle().struct.field("len").cum_sum().to_list()
-    return [slice(start, end) for start, end in zip([0, *ends], ends, strict=False)]
+def station_bounds(log: pl.DataFrame) -> Integers:
+    """Where each station's rows begin in an ordered log, and last where the log ends."""
+    return np.concatenate([[0], log["station"].rle().struct.field("len").cum_sum().to_numpy()]).astype(
+        np.int64
+    )
 
 
 @dataclass(frozen=True)
 class Series:
-    """The values of one variable at every station, NaN where a row has none."""
+    """The values of one variable at every station, NaN where a row has none.
 
-    rows: list[slice]
+    Look-ups take ascending instants, and answer by (station, instant).
+    """
+
+    bounds: Integers
     times: Integers
     values: Floats
 
     def latest(self, at: Integers) -> tuple[Floats, Floats]:
-        """The last value at or before each instant, and its age, by station and instant.
+        """The last value at or before each instant, and its age.
 
         A value is stale, and so NaN, once three of the station's usual steps have passed: 45 to 90 minutes.
         """
-        values, ages = self._blank(at), self._blank(at, np.float64)
-        for station, times, known in self._stations(at[0] - (_RHYTHM_READINGS + 1) * FRESH_AT_MOST, at[-1]):
-            last = np.searchsorted(times, at, side="right") - 1
-            age = at - times[last]
-            earlier = np.maximum(last[:, None] - np.arange(_RHYTHM_READINGS + 1), 0)
-            steps = -np.diff(times[earlier], axis=1)
-            # Steps from before the first reading count as long: a new station's rhythm is not yet known.
-            usual = np.sort(np.where(steps > 0, steps, FRESH_AT_MOST), axis=1)[:, _RHYTHM_READINGS // 2]
-            fresh = (last >= 0) & (age <= np.clip(3 * usual, _FRESH_AT_LEAST, FRESH_AT_MOST))
-            values[station, fresh], ages[station, fresh] = known[last[fresh]], age[fresh]
-        return values, ages
+        near = self._near(at, (_RHYTHM_READINGS + 1) * FRESH_AT_MOST, 0)
+        age = at - near.times[near.last]
+        earlier = np.maximum(near.last[..., None] - np.arange(_RHYTHM_READINGS + 1), near.first[..., None])
+        steps = -np.diff(near.times[earlier], axis=-1)
+        # Steps from before the first reading count as long: a new station's rhythm is not yet known.
+        usual = np.sort(np.where(steps > 0, steps, FRESH_AT_MOST), axis=-1)[..., _RHYTHM_READINGS // 2]
+        fresh = (near.last >= near.first) & (age <= np.clip(3 * usual, _FRESH_AT_LEAST, FRESH_AT_MOST))
+        return _where(fresh, near.values[near.last]), np.where(fresh, age, np.nan)
 
     def held(self, at: Integers, longest: int) -> Floats:
         """The last value at or before each instant, where it is at most ``longest`` old."""
-        values = self._blank(at)
-        for station, times, known in self._stations(at[0] - longest, at[-1]):
-            last = np.searchsorted(times, at, side="right") - 1
-            values[station] = np.where((last >= 0) & (at - times[last] <= longest), known[last], np.nan)
-        return values
+        near = self._near(at, longest, 0)
+        return _where(
+            (near.last >= near.first) & (at - near.times[near.last] <= longest), near.values[near.last]
+        )
 
     def between(self, at: Integers, longest_gap: int) -> Floats:
         """Interpolate between readings at most ``longest_gap`` apart. A value rests on the next reading."""
-        values = self._blank(at)
-        for station, times, known in self._stations(at[0] - longest_gap, at[-1] + longest_gap):
-            before = np.searchsorted(times, at, side="right") - 1
-            after = np.searchsorted(times, at, side="left")
-            gap = times[np.minimum(after, len(times) - 1)] - times[before]
-            inside = (before >= 0) & (after < len(times)) & (gap <= longest_gap)
-            values[station] = np.where(inside, np.interp(at, times, known), np.nan)
-        return values
+        near = self._near(at, longest_gap, longest_gap)
+        age, before = at - near.times[near.last], near.values[near.last]
+        following = near.last + (age > 0)
+        gap = near.times[following] - at + age
+        inside = (near.last >= near.first) & (following < near.end) & (gap <= longest_gap)
+        return _where(inside, before + (near.values[following] - before) * (age / np.maximum(gap, 1)))
 
-    def _blank(self, at: Integers, dtype: type[np.floating] = np.float32) -> Floats:
-        return np.full((len(self.rows), len(at)), np.nan, dtype)
+    def _near(self, at: Integers, before: int, after: int) -> "_Readings":
+        start, end = self._first_rows(at[0] - before), self._first_rows(at[-1] + after + 1)
+        station = np.repeat(np.arange(len(start)), end - start)
+        rows = np.arange(len(station)) + (end - np.cumsum(end - start))[station]
+        present = np.isfinite(self.values[rows])
+        station, rows = station[present], rows[present]
+        times, slots = self.times[rows], len(at) + 1
+        # Counting the readings before each instant finds the last one, for all stations in one pass.
+        counts = np.bincount(station * slots + np.searchsorted(at, times), minlength=len(start) * slots)
+        seen = np.cumsum(counts).reshape(-1, slots)
+        first = np.concatenate([[0], seen[:-1, -1]])[:, None]
+        return _Readings(
+            np.append(times, 0), np.append(self.values[rows], np.nan), first, seen[:, :-1] - 1, seen[:, -1:]
+        )
 
-    def _stations(self, first: int, last: int) -> Iterator[tuple[int, Integers, Floats]]:
-        for station, rows in enumerate(self.rows if len(self.times) else []):
-            times = self.times[rows]
-            window = slice(np.searchsorted(times, first), np.searchsorted(times, last, side="right"))
-            values = self.values[rows][window]
-            present = np.isfinite(values)
-            if present.any():
-                yield station, times[window][present], values[present]
+    def _first_rows(self, time: int) -> Integers:
+        """Each station's first row at or after ``time``, by one bisection of them all."""
+        low, high = self.bounds[:-1], self.bounds[1:]
+        while (searching := low < high).any():
+            middle = np.minimum((low + high) // 2, len(self.times) - 1)
+            early = self.times[middle] < time
+            low, high = (
+                np.where(searching & early, middle + 1, low),
+                np.where(searching & ~early, middle, high),
+            )
+        return low
+
+
+class _Readings(NamedTuple):
+    """The values near some instants, with a spare one at the end for positions that point at none."""
+
+    times: Integers
+    values: Floats
+    first: Integers
+    last: Integers
+    """By (station, instant), the last reading at or before it: less than ``first`` where there is none."""
+    end: Integers
+
+
+def _where(known: Mask, values: Floats) -> Floats:
+    return np.where(known, values, np.nan).astype(np.float32)

@@ -19,6 +19,7 @@ from verglas.icing.series import Series
 PAST_STEPS = 8 * STEPS_PER_HOUR
 OFFSETS = np.arange(-PAST_STEPS, len(LEAD_STEPS) + 1)
 _DAYS_AGO = np.arange(1, PAST_DAYS + 1)
+_HOURS_OF_A_DAY = np.arange(-STEPS_PER_DAY // 2, STEPS_PER_DAY // 2, STEPS_PER_HOUR)
 _MEMORY = (0.8**_DAYS_AGO).astype(np.float32)[:, None]
 _RECENCY = np.exp(OFFSETS[:PAST_STEPS] / (3 * STEPS_PER_HOUR)).astype(np.float32)
 
@@ -44,8 +45,10 @@ class DailyCycle:
         on_grid = surface.between(timeline.grid, LONGEST_GAP)
         same_time = timeline.positions[:, None] - STEPS_PER_DAY * _DAYS_AGO
         days = sliding_window_view(on_grid, len(OFFSETS), axis=1)[:, same_time - PAST_STEPS]
+        days = timeline.since_start(days, STEPS_PER_DAY * _DAYS_AGO[:, None] - OFFSETS)
         whole_days = sliding_window_view(on_grid, STEPS_PER_DAY, axis=1)[..., ::STEPS_PER_HOUR]
         whole_days = whole_days[:, same_time - STEPS_PER_DAY // 2]
+        whole_days = timeline.since_start(whole_days, STEPS_PER_DAY * _DAYS_AGO[:, None] - _HOURS_OF_A_DAY)
         ranges = np.fmax.reduce(whole_days, axis=-1) - np.fmin.reduce(whole_days, axis=-1)
 
         from_now = days - days[..., PAST_STEPS, None]
@@ -71,7 +74,7 @@ class DailyCycle:
         return cls(
             *np.moveaxis(courses, 2, 0),
             scatter=weighted_mean(spread, _MEMORY, axis=2),
-            summary=_summary(whole_days, ranges),
+            summary=np.where(np.isfinite(courses[:, :, 1, -1:]), _summary(whole_days, ranges), np.nan),
         )
 
 
@@ -104,9 +107,9 @@ def shares_seen(today: Floats, course: Floats) -> Floats:
 
 
 def _summed(changes: Floats) -> Floats:
-    """Add up changes, bridging holes with none. With over half missing, there is no course."""
+    """Add up changes, bridging holes with none. With over half of the leads missing, there is no course."""
     summed = np.concatenate([np.zeros_like(changes[..., :1]), np.nancumsum(changes, axis=-1)], axis=-1)
-    summed[np.isnan(changes).mean(axis=-1) > 0.5] = np.nan
+    summed[np.isnan(changes[..., PAST_STEPS:]).mean(axis=-1) > 0.5] = np.nan
     return summed
 
 

@@ -1,5 +1,6 @@
 """Training examples: what was known at past issue times, and what happened next."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,6 +14,7 @@ from verglas.progress import Progress
 
 _MOST_EXAMPLES = 200_000
 _MOST_HOURLY_EXAMPLES = 40_000
+_MOST_SHORT_EXAMPLES = 50_000
 _WETTING_BELOW_C = 5
 
 
@@ -26,12 +28,17 @@ class Examples:
 
     @classmethod
     def of(cls, observations: Observations, random: np.random.Generator, progress: Progress) -> "Examples":
-        """A bounded number of examples, from the log as it is and thinned to hourly readings."""
-        views = [(observations, _MOST_EXAMPLES), (_hourly(observations, random), _MOST_HOURLY_EXAMPLES)]
-        work = [
-            (view, timeline)
-            for view, most in views
-            for timeline in timelines(_issue_times(observations, most), len(observations.places))
+        """A bounded number of examples, from the log as it is, thinned to hourly readings, and cut short."""
+
+        def stretches(most: int) -> Iterator[Timeline]:
+            return timelines(_issue_times(observations, most), len(observations.places))
+
+        hourly = _hourly(observations, random)
+        work = [(observations, timeline) for timeline in stretches(_MOST_EXAMPLES)]
+        work += [(hourly, timeline) for timeline in stretches(_MOST_HOURLY_EXAMPLES)]
+        work += [
+            (hourly if number % 3 == 2 else observations, _newly_begun(timeline, random))
+            for number, timeline in enumerate(stretches(_MOST_SHORT_EXAMPLES))
         ]
         parts = []
         for done, (view, timeline) in enumerate(work):
@@ -67,6 +74,12 @@ def _hourly(observations: Observations, random: np.random.Generator) -> Observat
     minutes = random.integers(4, size=53) * STEP + 1
     hours = (times - minutes[times // (7 * DAY) % len(minutes)]) // HOUR
     return observations.keeping(np.diff(hours, append=-1) != 0)
+
+
+def _newly_begun(timeline: Timeline, random: np.random.Generator) -> Timeline:
+    """The same issue times in logs that began up to three days before: a station's first nights count too."""
+    hours = 72 * random.random(len(timeline.issued)) ** 3
+    return Timeline(timeline.issued, (hours * STEPS_PER_HOUR).astype(int))
 
 
 def _wetted(observations: Observations, timeline: Timeline) -> Floats:

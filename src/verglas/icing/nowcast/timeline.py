@@ -26,6 +26,8 @@ class Timeline:
     """Ascending issue times that lie whole steps apart."""
 
     issued: Integers
+    log_steps: Integers | None = None
+    """Training poses as a log that began this many steps before each issue time."""
 
     @cached_property
     def grid(self) -> Integers:
@@ -49,7 +51,13 @@ class Timeline:
         between = series.between(self.grid[first : self.positions[-1] + 1], LONGEST_GAP)
         earlier = between[:, self.positions[:, None] - first - lags] - now[..., None]
         # After the last reading, an interpolated value would rest on one that has not arrived yet.
-        return now, age, np.where(lags < age[..., None], np.float32(0), earlier)
+        return now, age, self.since_start(np.where(lags < age[..., None], np.float32(0), earlier), lags)
+
+    def since_start(self, values: Floats, lags: Integers) -> Floats:
+        """Blank what lies before the log's pretended start, in values by (station, issue, *lags.shape)."""
+        if self.log_steps is None:
+            return values
+        return np.where(np.greater_equal.outer(self.log_steps, lags), values, np.float32(np.nan))
 
 
 def timelines(issued: Integers, stations: int) -> Iterator[Timeline]:

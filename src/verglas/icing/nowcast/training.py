@@ -33,9 +33,6 @@ _POORER_STATIONS = (
     (0.05, ("neighbours", "upwind", "sun")),
     (0.08, ("neighbours", "upwind", "dew_point", "wind", "precipitation", "state")),
     (0.08, ("neighbours", "upwind", "dew_point", "wind", "precipitation", "state", "sun")),
-    (0.04, ("past_days",)),
-    (0.03, ("past_days", "last_day")),
-    (0.01, ("past_days", "last_day", "last_hours")),
 )
 _ANY_GROUP_LEFT_OUT = 0.1
 

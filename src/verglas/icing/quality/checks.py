@@ -1,7 +1,7 @@
-"""The checks on one station's readings: arrays in, a mask of failures out.
+"""The checks that need no neighbours: arrays in, a mask of failures out.
 
 Every check is causal: whether a reading fails depends on that reading and earlier ones alone.
-Arrays hold the readings that are present, oldest first.
+Arrays hold the readings that are present, oldest first, timed by ``one_clock``.
 """
 
 import numpy as np
@@ -10,9 +10,10 @@ from verglas.icing.arrays import HOUR, MINUTE, Floats, Integers, Mask
 
 _LONGEST_GAP = 3 * HOUR
 _DOUBT_AFTER_JUMP = 2 * HOUR
-STUCK_AFTER = 6 * HOUR
+_STUCK_AFTER = 6 * HOUR
 _WHOLE_DEGREES_STUCK_AFTER = 24 * HOUR
 _PLATEAU_STUCK_AFTER = 36 * HOUR
+_FORGOTTEN_AFTER = 36 * HOUR
 _PLATEAU_WIDTH_C = 1.0
 _PLATEAU_FURTHEST_AIR_C = 8.0
 _MIRROR_AFTER = 3 * HOUR
@@ -21,12 +22,19 @@ _TWINS_APART_C = 5.0
 _FURTHEST_BELOW_AIR_C = 10.0
 
 
+def one_clock(times: Integers, bounds: Integers) -> Integers:
+    """Put all stations on one ascending clock, with an outage between them that no check spans."""
+    steps = np.minimum(np.diff(times, prepend=times[:1]), 2 * _FORGOTTEN_AFTER)
+    steps[bounds[:-1]] = 2 * _FORGOTTEN_AFTER
+    return np.cumsum(steps)
+
+
 def run_starts(times: Integers, values: Floats | Mask) -> Integers:
     """For each reading, the index of the first in its unbroken run of equal values."""
     new = np.ones(len(values), bool)
     new[1:] = values[1:] != values[:-1]
-    # A sensor that comes back from an outage with the same value is given no fresh start.
-    new[1:] |= np.diff(times) > _PLATEAU_STUCK_AFTER
+    # A sensor that comes back from a short outage with the same value is given no fresh start.
+    new[1:] |= np.diff(times) > _FORGOTTEN_AFTER
     return np.maximum.accumulate(np.where(new, np.arange(len(values)), 0))
 
 
@@ -58,11 +66,16 @@ def step(times: Integers, values: Floats, at_once: float, per_hour: float, exces
 def stuck(times: Integers, values: Floats) -> Mask:
     """Fail a value that has not changed for 6 hours, or 24 on a sensor that reports whole numbers."""
     starts = run_starts(times, values)
-    whole, earlier = values == np.round(values), starts
+    watched = _watched(times, starts)
+    failed = watched >= _STUCK_AFTER
+    excusable = np.flatnonzero(failed & (watched < _WHOLE_DEGREES_STUCK_AFTER))
+    whole, earlier = values[excusable] % 1 == 0, starts[excusable]
     for _ in range(3):
-        whole &= (earlier > 0) & (values[earlier - 1] == np.round(values[earlier - 1]))
+        whole &= (earlier > 0) & (times[earlier] - times[earlier - 1] <= _FORGOTTEN_AFTER)
+        whole &= values[earlier - 1] % 1 == 0
         earlier = starts[earlier - 1]
-    return _watched(times, starts) >= np.where(whole, _WHOLE_DEGREES_STUCK_AFTER, STUCK_AFTER)
+    failed[excusable[whole]] = False
+    return failed
 
 
 def freezing_plateau(times: Integers, surface_c: Floats, air_c: Floats, freezing_c: Floats) -> Mask:

@@ -1,6 +1,5 @@
 """Running every check over a log."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import IntEnum
 
@@ -11,7 +10,7 @@ from verglas.icing.arrays import Floats, Integers, Mask, floats, instants
 from verglas.icing.places import Places
 from verglas.icing.quality import checks, spatial
 from verglas.icing.quality.limits import Limits, limits_of, surface_sensors
-from verglas.icing.series import Series, station_rows
+from verglas.icing.series import Series, station_bounds
 
 _SHADED_SURFACE_FROM_AIR_C = 6.0
 _HOT_SURFACE_C = 15.0
@@ -53,7 +52,8 @@ class Flags:
 class _Checker:
     def __init__(self, log: pl.DataFrame, places: Places) -> None:
         self.log, self.places = log, places
-        self.rows, self.times = station_rows(log), instants(log["time"])
+        self.bounds, self.times = station_bounds(log), instants(log["time"])
+        self.clock = checks.one_clock(self.times, self.bounds)
         self.limits = limits_of(log.columns)
         self.surfaces = surface_sensors(log.columns)
         self.failed: dict[str, Integers] = {name: np.zeros(log.height, np.uint8) for name in self.limits}
@@ -68,8 +68,8 @@ class _Checker:
         for name in self.surfaces:
             self._check_alone(name, self.limits[name])
             surface = self._healthy(name)
-            for rows in self._present(surface + air):
-                self._fail(name, Check.TWIN, rows[checks.mirrors(self.times[rows], surface[rows], air[rows])])
+            rows = np.flatnonzero(np.isfinite(surface + air))
+            self._fail(name, Check.TWIN, rows[checks.mirrors(self.clock[rows], surface[rows], air[rows])])
         if len(self.surfaces) > 1:
             apart = checks.twins(np.stack([self._healthy(name) for name in self.surfaces]), air)
             for name, failed in zip(self.surfaces, apart, strict=True):
@@ -83,39 +83,35 @@ class _Checker:
         if not (limits.step or limits.steady_outside):
             return
         values = self._healthy(name)
-        air, freezing = self._healthy("air_temp_c"), self._healthy("freezing_point_c")
-        sunlit = np.fmax(np.fmax(values - air, 0.4 * (values - _HOT_SURFACE_C)), 0) * (name in self.surfaces)
-        for rows in self._present(values):
-            times, present = self.times[rows], values[rows]
-            if limits.step:
-                self._fail(name, Check.STEP, rows[checks.step(times, present, *limits.step, sunlit[rows])])
-            if limits.steady_outside:
-                lowest, highest = limits.steady_outside
-                stuck = checks.stuck(times, present) & (present > lowest) & (present < highest)
-                if name in self.surfaces and stuck.any():
-                    stuck &= ~checks.freezing_plateau(times, present, air[rows], freezing[rows])
-                self._fail(name, Check.STUCK, rows[stuck])
+        rows = np.flatnonzero(np.isfinite(values))
+        clock, values, sunlit = self.clock[rows], values[rows], np.zeros(len(rows))
+        if name in self.surfaces:
+            air = self._healthy("air_temp_c")[rows]
+            sunlit = np.fmax(np.fmax(values - air, 0.4 * (values - _HOT_SURFACE_C)), 0)
+        if limits.step:
+            self._fail(name, Check.STEP, rows[checks.step(clock, values, *limits.step, sunlit)])
+        if limits.steady_outside:
+            lowest, highest = limits.steady_outside
+            stuck = checks.stuck(clock, values) & (values > lowest) & (values < highest)
+            if name in self.surfaces and stuck.any():
+                stuck &= ~checks.freezing_plateau(clock, values, air, self._healthy("freezing_point_c")[rows])
+            self._fail(name, Check.STUCK, rows[stuck])
 
     def _check_neighbours(self, name: str, limits: Limits) -> None:
         if limits.neighbour_floor is None:
             return
         values = self._healthy(name)
-        excess = spatial.excess(Series(self.rows, self.times, values), self.places, limits.neighbour_floor)
-        too_cold = excess < -1
+        too_cold, too_warm = spatial.outliers(
+            Series(self.bounds, self.times, values), self.places, limits.neighbour_floor
+        )
         if name in self.surfaces:
             # A shaded road stays near its air while sunlit ones warm up, and it is the one that ices.
             too_cold &= ~(np.abs(values - self._healthy("air_temp_c")) <= _SHADED_SURFACE_FROM_AIR_C)
-        self._fail(name, Check.NEIGHBOURS, too_cold | (excess > 1))
+        self._fail(name, Check.NEIGHBOURS, too_cold | too_warm)
 
     def _healthy(self, name: str) -> Floats:
         values = floats(self.log, name)
         return np.where(self.failed[name], np.nan, values) if name in self.failed else values
-
-    def _present(self, values: Floats) -> Iterator[Integers]:
-        for rows in self.rows:
-            present = rows.start + np.flatnonzero(np.isfinite(values[rows]))
-            if len(present):
-                yield present
 
     def _fail(self, name: str, check: Check, rows: Integers | Mask) -> None:
         earlier = self.failed[name][rows]

@@ -1,11 +1,11 @@
 """Flags gathered into spells that a technician can act on."""
 
-import numpy as np
 import polars as pl
 
 from verglas.icing.arrays import TIME, floats, instants
-from verglas.icing.quality.checks import run_starts
+from verglas.icing.quality.checks import one_clock, run_starts
 from verglas.icing.quality.flags import Check, Flags
+from verglas.icing.series import station_bounds
 
 _SCHEMA = pl.Schema(
     {
@@ -34,10 +34,8 @@ def spells(flags: Flags) -> pl.DataFrame:
         readings = flags.log.select(
             "station", "time", value=pl.Series(floats(flags.log, variable)), check=pl.Series(failed)
         ).filter(pl.col("value").is_not_nan())
-        steady_since = np.maximum(
-            run_starts(instants(readings["time"]), readings["value"].to_numpy()),
-            readings.select(pl.int_range(pl.len()).min().over(pl.col("station").rle_id())).to_series(),
-        )
+        clock = one_clock(instants(readings["time"]), station_bounds(readings))
+        steady_since = run_starts(clock, readings["value"].to_numpy())
         parts.append(
             readings.with_columns(
                 spell=pl.struct("station", "check").rle_id(),
