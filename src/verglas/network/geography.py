@@ -1,0 +1,42 @@
+"""Which site is nearest to a place on the network."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from math import asin, cos, radians, sin, sqrt
+
+_EARTH_RADIUS_KM = 6371.0
+
+
+@dataclass(frozen=True)
+class Spot:
+    """A place, by coordinates or by route and kilometre post, or both."""
+
+    latitude: float | None = None
+    longitude: float | None = None
+    route: str | None = None
+    km: float | None = None
+
+    def km_to(self, other: "Spot") -> float | None:
+        """Along the route where they share one, and else as the crow flies."""
+        if self.km is not None and other.km is not None and _key(self.route) == _key(other.route) != "":
+            return abs(self.km - other.km)
+        if (
+            self.latitude is None
+            or self.longitude is None
+            or other.latitude is None
+            or other.longitude is None
+        ):
+            return None
+        north, other_north = radians(self.latitude), radians(other.latitude)
+        across = cos(north) * cos(other_north) * sin(radians(other.longitude - self.longitude) / 2) ** 2
+        return 2 * _EARTH_RADIUS_KM * asin(min(1, sqrt(sin((other_north - north) / 2) ** 2 + across)))
+
+
+def nearest(spot: Spot, sites: Iterable[tuple[str, Spot]]) -> tuple[str, float] | None:
+    """The nearest site's id and its distance in km, if any can be measured."""
+    measured = [(km, site) for site, place in sites if (km := spot.km_to(place)) is not None]
+    return (min(measured)[1], round(min(measured)[0], 2)) if measured else None
+
+
+def _key(route: str | None) -> str:
+    return "".join(filter(str.isalnum, route or "")).casefold()

@@ -1,0 +1,115 @@
+"""When an ice alert is raised, grows graver and clears."""
+
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+
+from verglas.network.episodes import Episode
+from verglas.network.terms import AlertKind, Change, Level
+
+_EARLIER_ENOUGH_TO_SAY = timedelta(minutes=60)
+_BLIND = "The site can no longer be seen, so this stands on what was last known."
+
+
+@dataclass(frozen=True)
+class IceRules:
+    """The gap between the two probabilities, and the wait, keep an alert from flapping."""
+
+    raise_at: float
+    clear_below: float
+    clear_after: timedelta
+
+
+@dataclass(frozen=True)
+class IceSigns:
+    """What a site shows at one refresh."""
+
+    site: str
+    name: str
+    slippery: bool
+    p_ice: float | None
+    """Within the time that alerts look ahead. Missing where the site cannot be seen."""
+    observed_at: datetime | None
+    cause: str | None = None
+    ice_at: datetime | None = None
+    treat_by: datetime | None = None
+    reason: str | None = None
+    witnesses: tuple[str, ...] = ()
+    """The sources that see something on the road."""
+    lost: tuple[str, ...] = ()
+    """The sources that cannot say, on a road that may freeze."""
+
+
+def follow_ice(episode: Episode | None, signs: IceSigns, rules: IceRules, now: datetime) -> Episode | None:
+    """A site's open ice alert, if it has one, after one more refresh."""
+    level = Level.DANGER if signs.slippery else Level.WARNING
+    if episode is None:
+        if not signs.slippery and (signs.p_ice or 0) < rules.raise_at:
+            return None
+        words = _title(signs, level), _detail(signs)
+        raised = Episode.raised(AlertKind.ICE, signs.site, level, *words, now, announced_ice_at=signs.ice_at)
+        return _knowing(raised, signs)
+
+    calm = not signs.slippery and (signs.p_ice or 0) < rules.clear_below
+    unseen = signs.p_ice is None or signs.observed_at is None
+    if (unseen and not signs.slippery) or (calm and set(episode.witnesses) & set(signs.lost)):
+        if episode.blind:
+            return episode
+        blind = replace(episode, blind=True, was_blind=True, calm_since=None, eased_since=None)
+        return blind.after(Change.UPDATED, now, _BLIND, detail=_BLIND)
+    if episode.blind:
+        episode = episode.after(Change.UPDATED, now, "The site can be seen again.", blind=False)
+
+    # The waits run on the observations' clock: time that passes without a reading proves nothing.
+    seen = signs.observed_at or now
+    episode = replace(
+        _knowing(episode, signs),
+        calm_since=(episode.calm_since or seen) if calm else None,
+        eased_since=(episode.eased_since or seen) if episode.level is not level is Level.WARNING else None,
+    )
+    if episode.calm_since and seen - episode.calm_since >= rules.clear_after:
+        return episode.cleared(now, "All clear: fresh readings show no ice, and none is expected.")
+    if calm:
+        return replace(episode, detail="The risk has passed. This clears once further readings agree.")
+    return _regraded(replace(episode, detail=_detail(signs)), signs, seen, rules, now)
+
+
+def _regraded(episode: Episode, signs: IceSigns, seen: datetime, rules: IceRules, now: datetime) -> Episode:
+    if signs.slippery and episode.level is Level.WARNING:
+        title = _title(signs, Level.DANGER)
+        graver = episode.after(Change.UPDATED, now, f"{title}.", level=Level.DANGER, title=title)
+        return graver.reopened(now, "It has got worse.")
+    if episode.eased_since and seen - episode.eased_since >= rules.clear_after:
+        eased = replace(episode, level=Level.WARNING, title=_title(signs, Level.WARNING), eased_since=None)
+        text = "No longer slippery, but ice may come back."
+        return eased.after(Change.UPDATED, now, text, announced_ice_at=signs.ice_at)
+    announced, onset = episode.announced_ice_at, signs.ice_at
+    if episode.level is Level.WARNING and announced and onset and announced - onset >= _EARLIER_ENOUGH_TO_SAY:
+        text = f"Ice is now expected {(announced - onset) // timedelta(minutes=1)} min sooner."
+        return episode.after(Change.UPDATED, now, text, announced_ice_at=onset)
+    return episode
+
+
+def _knowing(episode: Episode, signs: IceSigns) -> Episode:
+    # While the road is slippery the onset is "now" at every refresh, so the first one is kept.
+    begun = signs.slippery and episode.level is Level.DANGER and episode.ice_at is not None
+    timed = episode if begun else signs
+    return replace(
+        episode,
+        cause=signs.cause or episode.cause,
+        ice_at=timed.ice_at,
+        treat_by=timed.treat_by,
+        p_ice=signs.p_ice,
+        witnesses=tuple(sorted({*signs.witnesses, *(set(episode.witnesses) & set(signs.lost))})),
+    )
+
+
+def _title(signs: IceSigns, level: Level) -> str:
+    if level is Level.WARNING:
+        return f"Ice expected at {signs.name}"
+    return f"{'Snow' if signs.cause == 'snow' else 'Ice risk now'} at {signs.name}"
+
+
+def _detail(signs: IceSigns) -> str:
+    parts = [signs.cause, signs.reason if signs.slippery else f"the chance of ice is {signs.p_ice:.0%}"]
+    text = "; ".join(filter(None, parts)) or "the road is slippery"
+    return f"{text[0].upper()}{text[1:]}."

@@ -1,0 +1,223 @@
+"""The tables. They are a released format: every change needs a new revision in ``migrations/versions``.
+
+Times are whole microseconds since 1970 in UTC, which both databases order and compare alike. Sites are
+defined by the settings and have no table, so history outlives a site that is taken off the list.
+"""
+
+import json
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+from sqlalchemy import (
+    BigInteger,
+    Boolean,
+    Column,
+    Dialect,
+    Double,
+    ForeignKey,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+    TypeDecorator,
+)
+
+REVISION = "0001"
+_EPOCH, _MICROSECOND = datetime(1970, 1, 1, tzinfo=UTC), timedelta(microseconds=1)
+
+READING_NUMBERS = (
+    *("surface_temp_c", "air_temp_c", "dew_point_c", "humidity_pct", "wind_speed_ms", "wind_direction_deg"),
+    *("precipitation_mm_h", "snowfall_mm_h", "water_film_mm", "freezing_point_c", "radiation_wm2"),
+    *("longwave_wm2", "cloud_cover_pct", "pressure_hpa", "subsurface_temp_c"),
+)
+READING_WORDS = ("surface_state", "precipitation_type")
+
+
+def microseconds(time: datetime) -> int:
+    """An aware time as it is stored."""
+    return (time - _EPOCH) // _MICROSECOND
+
+
+class Instant(TypeDecorator[datetime]):
+    """An aware time."""
+
+    impl = BigInteger
+    cache_ok = True
+
+    def process_bind_param(self, value: datetime | None, dialect: Dialect) -> int | None:
+        return None if value is None else microseconds(value)
+
+    def process_result_value(self, value: int | None, dialect: Dialect) -> datetime | None:
+        return None if value is None else _EPOCH + value * _MICROSECOND
+
+
+class Document(TypeDecorator[Any]):
+    """JSON that is only ever read whole. It is kept as text, so that it comes back as it was written."""
+
+    impl = Text
+    cache_ok = True
+
+    def process_bind_param(self, value: Any, dialect: Dialect) -> str:
+        return json.dumps(value, allow_nan=False)
+
+    def process_result_value(self, value: str | None, dialect: Dialect) -> Any:
+        return None if value is None else json.loads(value)
+
+
+def _key(name: str, kind: Any = Text) -> Column[Any]:
+    return Column(name, kind, primary_key=True, autoincrement=False)
+
+
+def _needed(kind: Any, *names: str) -> list[Column[Any]]:
+    return [Column(name, kind, nullable=False) for name in names]
+
+
+def _optional(kind: Any, *names: str) -> list[Column[Any]]:
+    return [Column(name, kind) for name in names]
+
+
+metadata = MetaData(
+    naming_convention={
+        "pk": "pk_%(table_name)s",
+        "fk": "fk_%(table_name)s_%(column_0_name)s",
+        "uq": "uq_%(table_name)s_%(column_0_name)s",
+        "ix": "ix_%(table_name)s_%(column_0_N_name)s",
+    }
+)
+
+readings = Table(
+    "readings",
+    metadata,
+    _key("site_id"),
+    _key("time", BigInteger),
+    *_optional(Double, *READING_NUMBERS),
+    *_optional(Text, *READING_WORDS),
+    # A JSON object of any further numbers, such as a second surface sensor's.
+    Column("more", Text),
+    sqlite_with_rowid=False,
+)
+sources = Table(
+    "sources",
+    metadata,
+    _key("site_id"),
+    _key("source"),
+    *_needed(Text, "feed", "state", "reason"),
+    *_needed(Instant, "time"),
+    *_needed(Document, "probabilities"),
+    Column("rhythm_s", Double),
+)
+pictures = Table(
+    "pictures",
+    metadata,
+    _key("site_id"),
+    *_needed(Instant, "time"),
+    *_needed(Document, "shares"),
+    *_needed(LargeBinary, "jpeg"),
+)
+zones = Table("zones", metadata, _key("site_id"), *_needed(Document, "polygons"))
+labels = Table(
+    "labels",
+    metadata,
+    _key("site_id"),
+    _key("time", Instant),
+    *_needed(Text, "state", "actor"),
+    *_needed(Document, "polygons"),
+    *_needed(LargeBinary, "jpeg"),
+)
+files = Table("files", metadata, _key("feed"), _key("path"), *_needed(Text, "signature"))
+alerts = Table(
+    "alerts",
+    metadata,
+    _key("id"),
+    *_needed(Text, "kind", "subject", "level", "status", "title", "detail"),
+    *_needed(Integer, "revision"),
+    *_needed(Instant, "raised_at", "updated_at", "waiting_since"),
+    *_needed(Boolean, "blind", "was_blind"),
+    *_needed(Document, "witnesses"),
+    *_optional(Double, "p_ice"),
+    *_optional(Text, "cause", "acknowledged_by", "cleared_by"),
+    *_optional(Instant, "ice_at", "treat_by", "announced_ice_at", "eased_since", "calm_since"),
+    *_optional(Instant, "acknowledged_at", "snoozed_until", "escalated_at", "cleared_at"),
+    Index(None, "raised_at"),
+    Index(None, "cleared_at"),
+    Index(None, "subject", "raised_at"),
+)
+alert_events = Table(
+    "alert_events",
+    metadata,
+    Column("alert_id", Text, ForeignKey("alerts.id", ondelete="CASCADE"), primary_key=True),
+    _key("revision", Integer),
+    *_needed(Instant, "time"),
+    *_needed(Text, "change", "text"),
+    Column("actor", Text),
+)
+icings = Table(
+    "icings",
+    metadata,
+    _key("site_id"),
+    _key("began_at", Instant),
+    *_needed(Instant, "last_at"),
+    *_needed(Boolean, "onset_seen"),
+    Index(None, "last_at"),
+)
+decisions = Table(
+    "decisions",
+    metadata,
+    _key("id"),
+    *_needed(Text, "site_id", "actor", "action", "reason"),
+    *_needed(Instant, "time"),
+    *_needed(Document, "known"),
+    Column("salt_g_m2", Double),
+    # No foreign key: a decision outlives its alert.
+    Column("alert_id", Text),
+    Index(None, "time"),
+    Index(None, "site_id", "time"),
+)
+outages = Table(
+    "outages",
+    metadata,
+    _key("id"),
+    *_needed(Text, "site_id", "source", "reason", "actor"),
+    *_needed(Instant, "since", "until"),
+)
+incidents = Table(
+    "incidents",
+    metadata,
+    _key("id"),
+    *_needed(Instant, "time"),
+    *_needed(Text, "actor", "description", "response"),
+    *_needed(Document, "conditions", "facts"),
+    *_optional(Text, "route", "station_site_id", "camera_site_id", "closed_by"),
+    *_optional(Double, "km", "latitude", "longitude", "station_distance_km", "camera_distance_km"),
+    Column("closed_at", Instant),
+    Index(None, "time"),
+)
+users = Table(
+    "users", metadata, _key("name"), *_needed(Text, "role", "password_hash"), *_needed(Instant, "created_at")
+)
+tokens = Table(
+    "tokens",
+    metadata,
+    _key("id"),
+    *_needed(Text, "name", "role", "created_by"),
+    Column("secret_hash", Text, nullable=False, unique=True),
+    *_needed(Instant, "created_at"),
+    Column("revoked_at", Instant),
+)
+sessions = Table(
+    "sessions",
+    metadata,
+    _key("secret_hash"),
+    Column("user_name", Text, ForeignKey("users.name", ondelete="CASCADE"), nullable=False),
+    *_needed(Instant, "created_at", "expires_at"),
+)
+audit = Table(
+    "audit",
+    metadata,
+    Column("id", BigInteger().with_variant(Integer, "sqlite"), primary_key=True),
+    *_needed(Instant, "time"),
+    *_needed(Text, "actor", "action", "subject", "detail"),
+    Index(None, "time"),
+)
