@@ -75,6 +75,10 @@ def angles():
             figure,
             f"3 nearest cosines {1 - right:.3f} / 0",
         )
+    others = real("acconeer-a111-road/tidy.csv.gz").join(log, "label", "anti")
+    states = radar.train(log).classify(others)["state"]
+    figure = f"{(states == 'unknown').mean():.3f} / {(states == 'dry').mean():.3f}"
+    report(f"Acconeer, {others.height} sweeps of other surfaces: unknown / dry", figure)
 
 
 def teconer():

@@ -10,7 +10,7 @@ from verglas.errors import VerglasError
 from verglas.radar.compiled import Flags, Floats, Integers
 from verglas.radar.history import fresh_history, history_step
 from verglas.radar.log import Readings, listed, time_order
-from verglas.radar.screen import Screen, ScreenMemory, screen_readings
+from verglas.radar.screen import GAP_STEPS, Screen, ScreenMemory, screen_readings
 from verglas.radar.screen_fit import fit_screen, transients
 
 MAX_LABELS = 32
@@ -24,7 +24,9 @@ def labelled(log: pl.DataFrame) -> pl.DataFrame:
             f"The log has no 'label' column, only: {listed(log.columns)}. Add one that says what the "
             "surface was, or name it with --map label=COLUMN."
         )
-    label = pl.col("label").cast(pl.String).str.strip_chars().replace("", None)
+    label = pl.col("label").cast(pl.String).str.strip_chars()
+    # A sensor that fails writes "ERROR" in every column, its verdict included.
+    label = pl.when(~label.str.to_lowercase().is_in(["", "error"])).then(label)
     log = log.with_columns(label.first().over(label.str.to_lowercase()))
     if log["label"].null_count() == log.height:
         raise VerglasError("The log has no labelled readings. Fill in the 'label' column.")
@@ -81,7 +83,11 @@ class Examples:
         _check_every_label(labels, codes[sound])
         spells = np.cumsum(np.r_[False, np.diff(codes) != 0] | readings.starts)
         sound = sound[~transients(values[sound], codes[sound], spells[sound])]
-        screen = fit_screen(values[sound], codes[sound], recordings[sound], readings.usual_step())
+        step_s = readings.usual_step()
+        sittings = np.cumsum(
+            readings.starts | (np.diff(seconds, prepend=np.nan) > GAP_STEPS * step_s), dtype=np.int64
+        )
+        screen = fit_screen(values[sound], codes[sound], sittings[sound], step_s)
 
         steps = counted_steps(screen, readings)
         kept = steps > 0
