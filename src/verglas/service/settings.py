@@ -1,5 +1,6 @@
 """The settings of a control room. Each field is a key of its TOML file."""
 
+import re
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -149,6 +150,16 @@ class ConsoleSettings(_Section):
     units: Literal["C", "F"] = "C"
     map_tiles: str | None = None
     map_credit: str = ""
+
+    @field_validator("map_tiles")
+    @classmethod
+    def _is_tile_address(cls, address: str | None) -> str | None:
+        if address is not None and not (
+            re.fullmatch(r"https?://[A-Za-z0-9.-]+(:[0-9]+)?/([^{}\s]|\{[zxy]\})+", address)
+            and all(part in address for part in ("{z}", "{x}", "{y}"))
+        ):
+            raise ValueError("give one host and {z}, {x} and {y}, as in https://tiles.example/{z}/{x}/{y}.png")
+        return address
 
 
 class Settings(_Section):
