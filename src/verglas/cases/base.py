@@ -1,6 +1,5 @@
 """The case base: retrieve, reuse, revise and retain."""
 
-import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
@@ -11,11 +10,11 @@ from typing import Any, Self
 import numpy as np
 import polars as pl
 
-from verglas.cases import hotspots, inference, naming, storage
+from verglas.cases import files, hotspots, inference, naming, storage
 from verglas.cases.advice import Advice
 from verglas.cases.duplicates import counted_once
 from verglas.cases.features import Query, encode
-from verglas.cases.layout import Layout, read_text
+from verglas.cases.layout import Layout
 from verglas.cases.learning import Weights, learn
 from verglas.cases.mapping import CaseMapping
 from verglas.cases.retaining import Retained, combined
@@ -26,7 +25,7 @@ from verglas.cases.subbases import SubBases
 from verglas.errors import VerglasError
 from verglas.progress import Progress, silent
 from verglas.readings import Table
-from verglas.readings.notes import listed, shortened
+from verglas.readings.notes import shortened
 from verglas.readings.sources import Sources
 
 _NO_MAPPING = CaseMapping()
@@ -58,9 +57,9 @@ class CaseBase:
     ) -> Self:
         """Build from an agency's export. Weights are learned if there is an outcome, and else by entropy."""
         mapping = replace(mapping, outcome=outcome or mapping.outcome)
-        sources = _as_list(sources)
-        table, notes = read_text(sources, mapping)
-        with _naming(sources):
+        sources = files.paths_of(sources)
+        table, notes = files.read_export(sources, mapping)
+        with files.named_in_refusals(sources):
             cases, layout = inference.from_export(table, mapping, notes)
             del table
             cases = counted_once(cases, layout, notes).with_columns(pl.col("id").cast(pl.String))
@@ -218,9 +217,9 @@ class CaseBase:
         if isinstance(accidents, pl.DataFrame):
             notes: list[str] = []
             return layout.conform(accidents, notes), notes
-        sources = _as_list(accidents)
-        table, notes = read_text(sources, layout.mapping)
-        with _naming(sources):
+        sources = files.paths_of(accidents)
+        table, notes = files.read_text(sources, layout.mapping)
+        with files.named_in_refusals(sources):
             for name, column in mapping.columns.items():
                 if not naming.columns_named(column, table):
                     raise naming.no_such_column(column, table, f"--map {name}={column}")
@@ -266,18 +265,3 @@ class CaseBase:
         """The hours of the day with more accidents than the average hour; none if times are not known."""
         hourly = [at for at, feature in enumerate(self.contents.model.features) if feature.period == 24]
         return hotspots.peak_hours(self.contents.index.values[:, hourly[0]]) if hourly else []
-
-
-def _as_list(sources: Sources) -> list[str]:
-    return [
-        os.fspath(source) for source in ([sources] if isinstance(sources, str | os.PathLike) else sources)
-    ]
-
-
-@contextmanager
-def _naming(sources: list[str]) -> Iterator[None]:
-    """Put the files' names before a refusal."""
-    try:
-        yield
-    except VerglasError as error:
-        raise VerglasError(f"{listed(sources, 3)}: {error}") from error

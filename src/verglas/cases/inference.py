@@ -192,8 +192,14 @@ def _outcome(
 ) -> tuple[str | None, str | None]:
     """The column to estimate and, if that is a duration to be worked out, the column of end times."""
     if not layout.mapping.outcome:
-        named = (name for name, role in roles.items() if role is Role.OUTCOME)
-        return next((name for name in named if guessed[name].dtype.is_numeric()), None), None
+        numeric = [
+            name for name in guessed if roles[name] is Role.OUTCOME and guessed[name].dtype.is_numeric()
+        ]
+        # Of several that the user has marked, such as counts of the injured, none is the obvious one.
+        named = [
+            name for name in numeric if len(numeric) == 1 or role_of(name, guessed[name]) is Role.OUTCOME
+        ]
+        return next(iter(named), None), None
     name = _name_in(table, layout, layout.mapping.outcome, "the outcome")
     if name in _ROLE_OF_NAME or name not in guessed:
         raise VerglasError(

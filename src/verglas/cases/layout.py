@@ -13,10 +13,8 @@ from verglas.cases.mapping import CaseMapping
 from verglas.cases.roles import CLOCK_KNOWN, FIXED_NAMES, MILES, NUMERIC, Role, sounds_like_response
 from verglas.cases.spellings import as_first_spelt, name_key, posts
 from verglas.errors import VerglasError
-from verglas.readings import read_table
 from verglas.readings.notes import listed, shortened
 from verglas.readings.numbers import decimal_mark, parse_quantities, unreadable
-from verglas.readings.sources import Sources
 from verglas.readings.texts import as_text, decoded, parse_texts
 from verglas.readings.units import is_unit
 from verglas.readings.zones import zone_named
@@ -27,12 +25,6 @@ _WANTED = {
     Role.TIME: "a date or time, such as 2024-01-31 18:00",
     Role.POST: "a post, such as 108.3 or K108+300 (for metres, set post_unit)",
 }
-
-
-def read_text(sources: Sources, mapping: CaseMapping) -> tuple[pl.DataFrame, list[str]]:
-    """Files as one table of text, and the reader's notes."""
-    table = read_table(sources, (), mapping.for_reader(), others="text")
-    return table.frame, table.notes
 
 
 @dataclass(frozen=True)

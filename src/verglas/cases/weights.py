@@ -16,6 +16,7 @@ _LEAST_ENTROPY = 1e-6
 _PAIRS = 30_000
 # A feature that says nothing of the outcome should still order cases that are otherwise alike.
 _EVEN_SHARE = 0.15
+_FEW_CASES = 20
 _CATEGORY_STEP = 0.3
 _PRIOR_CASES = 10
 _CASES_PER_STRETCH = 500
@@ -120,7 +121,9 @@ def weighed_by_outcome(
     ).clip(1)
     gaps = np.abs(expected[:_PAIRS] - expected[_PAIRS:])
     learnt = entropy_weights(nnls(np.nan_to_num(centred), gaps - gaps.mean())[0].tolist())
-    mixed = (1 - _EVEN_SHARE) * learnt + _EVEN_SHARE / len(used)
+    # What a handful of cases teaches is mostly chance.
+    even = max(_EVEN_SHARE, _FEW_CASES / (len(values) + _FEW_CASES))
+    mixed = (1 - even) * learnt + even / len(used)
     return _weighed(
         features, {features[index].name: weight for index, weight in zip(used, mixed, strict=True)}
     )

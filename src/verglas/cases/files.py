@@ -1,0 +1,51 @@
+"""Accident files as one table of text."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import polars as pl
+
+from verglas.cases.mapping import CaseMapping
+from verglas.cases.naming import columns_named
+from verglas.cases.roles import FIXED_NAMES
+from verglas.errors import VerglasError
+from verglas.readings import read_batches, read_table
+from verglas.readings.notes import listed
+from verglas.readings.sources import Sources
+
+
+def paths_of(sources: Sources) -> list[str]:
+    """One or several files as a list."""
+    return [os.fspath(each) for each in ([sources] if isinstance(sources, str | os.PathLike) else sources)]
+
+
+def read_text(paths: list[str], mapping: CaseMapping) -> tuple[pl.DataFrame, list[str]]:
+    """Every column, and the reader's notes."""
+    table = read_table(paths, (), mapping.for_reader(), others="text")
+    return table.frame, table.notes
+
+
+def read_export(paths: list[str], mapping: CaseMapping) -> tuple[pl.DataFrame, list[str]]:
+    """`read_text` that empties ignored columns as it goes, since an export may have hundreds."""
+    if mapping.others != "ignore":
+        return read_text(paths, mapping)
+    named = [*FIXED_NAMES.values(), *mapping.columns.values(), *mapping.roles, *mapping.same_case]
+    named += [name for new, sources in mapping.merge.items() for name in (new, *sources)]
+    named += [mapping.outcome] if mapping.outcome else []
+    parts, notes = [], []
+    for batch in read_batches(paths, (), mapping.for_reader(), others="text"):
+        used = {own for name in named for own in columns_named(name, batch.frame)}
+        unused = (name for name in batch.frame.columns if name not in used)
+        parts.append(batch.frame.with_columns(pl.lit(None).alias(name) for name in unused))
+        notes += batch.notes
+    return pl.concat(parts, how="diagonal_relaxed"), notes
+
+
+@contextmanager
+def named_in_refusals(paths: list[str]) -> Iterator[None]:
+    """Put the files' names before a refusal."""
+    try:
+        yield
+    except VerglasError as error:
+        raise VerglasError(f"{listed(paths, 3)}: {error}") from error
