@@ -13,7 +13,7 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from heat_balance_peers import metro_cases, roadsurf_case
+from heat_balance_peers import IMPOSSIBLE, metro_cases, roadsurf_case
 from measure import best_seconds, reference_data, report, run_command
 
 from verglas import icing
@@ -37,9 +37,17 @@ def peers(folder: Path) -> None:
         held = (both["peer"] - case.log.sort("time")["surface_temp_c"][-1]).abs().mean()
         rows.append((case.name, both["difference"].abs().mean(), both["difference"].mean(), held))
     table = pl.DataFrame(rows, ["case", "apart", "bias", "held"], orient="row")
-    for name, part in (("METRo", table[:-1].drop_nulls()), ("RoadSurf", table[-1])):
+    for name, part in (
+        ("METRo", table[:-1]),
+        ("METRo with possible weather", table[:-1].filter(~pl.col("case").is_in(IMPOSSIBLE))),
+        ("RoadSurf", table[-1]),
+    ):
         figure = f"{name}, {part.height} cases: mean difference"
-        report(figure, f"{part['apart'].mean():.2f} °C", f"last reading held {part['held'].mean():.2f}")
+        report(
+            figure,
+            f"{part['apart'].mean():.2f} °C",
+            f"median {part['apart'].median():.2f}; last reading held {part['held'].mean():.2f}",
+        )
     report(
         "  METRo cases without an answer",
         ", ".join(table.filter(pl.col("apart").is_null())["case"]) or "none",
@@ -104,6 +112,9 @@ def lithuania(folder: Path, nowcast_file: str | None) -> None:
                     "inside": (outlook.low_c[:, at] <= actual) & (actual <= outlook.high_c[:, at]),
                     "p_ice": outlook.p_ice[:, at],
                     "p_freeze": outlook.p_freeze[:, at],
+                    "told": np.isfinite(outlook.more["dew_point_c"] + outlook.more["precipitation_mm_h"])[
+                        :, : at + 1
+                    ].all(axis=1),
                     "icy": np.where(truth[:, 0] > 0, icy, np.nan),
                 }
                 served = outlook.with_weather & (outlook.horizon_min >= 60 * hours)
@@ -118,11 +129,16 @@ def lithuania(folder: Path, nowcast_file: str | None) -> None:
             f"in the band {rows['inside'].mean():.0%}; {rows.height:,} forecasts",
         )
         if hours == 24:
-            rows = rows.drop_nulls("icy")
-            ice, freeze = (((rows[p] - rows["icy"]) ** 2).mean() for p in ("p_ice", "p_freeze"))
-            missed = (rows.filter(pl.col("icy") == 1)["p_ice"] < 0.15).mean()
-            beside = f"p_freeze {freeze:.3f}; base rate {rows['icy'].var():.3f}; {missed:.0%} unwarned"
-            report("  Brier score of p_ice: moist and frozen within 24 h", f"{ice:.3f}", beside)
+            _ice_scores("all", rows.drop_nulls("icy"))
+            _ice_scores("with precipitation and humidity", rows.drop_nulls("icy").filter(told=1))
+
+
+def _ice_scores(name: str, rows: pl.DataFrame) -> None:
+    """The event: within 24 h, a road now above 0 °C is at or below it and not dry, on a full hour."""
+    ice, freeze = (((rows[p] - rows["icy"]) ** 2).mean() for p in ("p_ice", "p_freeze"))
+    missed = (rows.filter(icy=1)["p_ice"] < 0.15).mean()
+    beside = f"p_freeze {freeze:.3f}; base rate {rows['icy'].var():.3f}; {missed:.0%} came at p_ice < 0.15"
+    report(f"  Brier score of p_ice, {name}", f"{ice:.3f}", beside)
 
 
 def speed() -> None:

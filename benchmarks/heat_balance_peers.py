@@ -11,6 +11,9 @@ import polars as pl
 
 from verglas import icing
 
+IMPOSSIBLE = ("case040", "case044", "case047")
+"""Their weather has 15 m of snow in two days, or 10,000 mm of rain in an hour, and METRo ran with it."""
+
 
 @dataclass(frozen=True)
 class Case:

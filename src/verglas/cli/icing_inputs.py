@@ -32,17 +32,21 @@ class Inputs:
     log: "pl.DataFrame"
     stations: "pl.DataFrame | None"
     zone: str
+    clock: "ReadOptions"
+    """How times are read in the further tables: as in the log."""
 
 
 def read_inputs(logs: list[str], stations: Path | None, options: "ReadOptions") -> Inputs:
     """Read the tables, and say what was understood."""
     from verglas.icing.treatment import with_site_details
-    from verglas.readings import read_station_log, read_stations
+    from verglas.readings import ReadOptions, read_station_log, read_stations
 
     log = read_station_log(logs, options)
     say(*log.notes)
+    own_zone = None if log.zone == "UTC" else log.zone
+    clock = ReadOptions(timezone=options.timezone or own_zone, date_order=options.date_order)
     if stations is None:
-        return Inputs(log.frame, None, log.zone)
+        return Inputs(log.frame, None, log.zone, clock)
     table = read_stations(stations)
     say(*table.notes)
     logged, listed = set(log.frame["station"].unique()), set(table.frame["station"])
@@ -50,7 +54,7 @@ def read_inputs(logs: list[str], stations: Path | None, options: "ReadOptions") 
         say(f"Not in {stations}, so without a name or coordinates from it: {some(unlisted)}.")
     if silent := listed - logged:
         say(f"In {stations} but not in the log, so left out: {some(silent)}.")
-    return Inputs(log.frame, with_site_details(table.frame, stations), log.zone)
+    return Inputs(log.frame, with_site_details(table.frame, stations), log.zone, clock)
 
 
 def some(names: set[str], most: int = 6) -> str:

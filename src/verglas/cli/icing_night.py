@@ -13,7 +13,6 @@ import typer
 from verglas.cli.icing_inputs import Inputs, some
 from verglas.cli.messages import say
 from verglas.cli.options import Format
-from verglas.cli.table_options import DateOrderOption, read_options
 
 if TYPE_CHECKING:
     import polars as pl
@@ -53,24 +52,24 @@ def example_matrix() -> None:
     sys.stdout.write(example_matrix_text())
 
 
-def weather_frame(files: list[Path] | None, zone: str, date_order: DateOrderOption) -> "pl.DataFrame | None":
-    """Times without a zone are in the log's."""
+def weather_frame(files: list[Path] | None, inputs: Inputs) -> "pl.DataFrame | None":
+    """Read the weather, and say what was understood."""
     from verglas.icing import read_weather
 
     if not files:
         return None
-    table = read_weather(files, read_options(None, None, zone, date_order))
+    table = read_weather(files, inputs.clock)
     say(*table.notes)
     return table.frame
 
 
-def saltings_frame(file: Path | None, inputs: Inputs, date_order: DateOrderOption) -> "pl.DataFrame | None":
-    """Times without a zone are in the log's."""
+def saltings_frame(file: Path | None, inputs: Inputs) -> "pl.DataFrame | None":
+    """Read the saltings, and say what was understood."""
     from verglas.icing import read_saltings
 
     if file is None:
         return None
-    table = read_saltings(file, read_options(None, None, inputs.zone, date_order))
+    table = read_saltings(file, inputs.clock)
     say(*table.notes)
     if "station" in table.frame.columns and (
         strangers := set(table.frame["station"]) - set(inputs.log["station"].unique())

@@ -8,8 +8,9 @@ from verglas.icing import Forecast
 from verglas.icing.outlook import POSSIBLE_PROBABILITY, WARNING_PROBABILITY
 
 DAY_AND_CLOCK = "%a %H:%M"
+_AFTER_SALTING_H = 12
 _STRIP = "next hours"
-_KEY = "Each mark is 2 h: █ ice likely, ▒ possible, · unlikely, ? no weather; | is midnight."
+_KEY = "Each mark is 2 h: █ ice likely, ▒ possible, · unlikely, ? no forecast; | is midnight."
 
 
 def strips(forecast: Forecast, zone: str) -> pl.Series:
@@ -22,7 +23,7 @@ def strips(forecast: Forecast, zone: str) -> pl.Series:
     blocks = (
         curves.with_columns(block=valid.dt.replace_time_zone(None).dt.truncate("2h"))
         .group_by("station", "block")
-        .agg(pl.max("p_ice_then"))
+        .agg(pl.coalesce("p_ice_then", "p_ice").max())
     )
     chance = pl.col("p_ice_then")
     mark = (
@@ -64,11 +65,11 @@ def show_rest(forecast: Forecast, zone: str) -> None:
         _show(table, "Treatment, by your matrix", "no site needs any")
     if "salted_at" in sites.columns:
         ends = pl.col("issued") + pl.duration(minutes="horizon_min")
-        table = sites.drop_nulls("salted_at").select(
+        table = sites.join(_after_salting(forecast), on="station", maintain_order="left").select(
             "station",
             clock("salted_at").alias("salted"),
-            (100 * pl.col("p_ice")).round().cast(pl.Int64).alias("ice % unsalted"),
-            (100 * pl.col("p_ice_salted")).round().cast(pl.Int64).alias("ice % salted"),
+            "ice % unsalted",
+            "ice % salted",
             pl.when(pl.col("salted_at") > ends)
             .then(pl.lit("after the forecast's end"))
             .when(pl.col("salt_fails_at").is_null())
@@ -76,7 +77,28 @@ def show_rest(forecast: Forecast, zone: str) -> None:
             .otherwise("ice possible from " + clock("salt_fails_at"))
             .alias("after salting"),
         )
-        _show(table, "With salt (the ranking and the advice above leave it out)", "none that still counts")
+        title = (
+            f"With salt, which all of the above leaves out (% is the peak of the next {_AFTER_SALTING_H} h)"
+        )
+        _show(table, title, "none that still counts")
+
+
+def _after_salting(forecast: Forecast) -> pl.DataFrame:
+    """Over two days the next night's risk would swamp what a salting does for this one."""
+    valid = pl.col("issued") + pl.duration(minutes="lead_min")
+    start = pl.max_horizontal("salted_at", "issued")
+    soon = valid.is_between(start, start + pl.duration(hours=_AFTER_SALTING_H))
+    curves = forecast.curves.join(forecast.sites.select("station", "salted_at").drop_nulls(), on="station")
+    then = pl.col("p_ice_then") if "p_ice_then" in curves.columns else pl.lit(None, pl.Float64)
+    chances = {
+        "ice % unsalted": pl.coalesce(then, "p_ice"),
+        "ice % salted": pl.when(then.is_null()).then("p_ice_salted").otherwise("p_ice_then_salted"),
+    }
+    return (
+        curves.with_columns(**chances)
+        .group_by("station")
+        .agg((100 * pl.col(*chances).filter(soon).max()).round().cast(pl.Int64))
+    )
 
 
 def _show(table: pl.DataFrame, title: str, when_empty: str) -> None:

@@ -33,7 +33,7 @@ class Conditions:
             *(observations.series(name).latest(issued)[0][wanted] for name in cls.__dataclass_fields__)
         )
 
-    def __getitem__(self, rows: slice) -> "Conditions":
+    def __getitem__(self, rows: slice | Integers) -> "Conditions":
         return Conditions(*(values[rows] for values in vars(self).values()))
 
     @property

@@ -86,7 +86,7 @@ def forecast(
         .drop("horizon_min")
     )
     curves = leads.join(outlook.curves(), on=leads.columns, how="left", maintain_order="left")
-    if salted is not None and "p_ice_salted" in curves.columns:
+    if salted is not None:
         sites = _with_salt(sites, curves, salted)
     if matrix is not None:
         sites = advise(sites, curves, matrix, stations)

@@ -90,8 +90,10 @@ def _draw_site(axes: Axes, forecast: Forecast, site: dict[str, Any], zone: ZoneI
     chance = axes.twinx()
     has_weather = site["basis"] == "heat balance"
     column, name = ("p_ice_then", "chance of ice then") if has_weather else ("p_ice", "chance of ice by then")
-    chance.plot(times, 100 * curve[column].to_numpy(), color=RED, linewidth=1, label=name)
+    percent = 100 * curve[column].to_numpy()
+    chance.plot(times, percent, color=RED, linewidth=1, label=None if has_weather else name)
     if has_weather:
+        chance.fill_between(times, percent, color=RED, alpha=0.12, lw=0, label=name)
         axes.plot(times, curve["dew_point_c"].to_numpy(), color=GREEN, linestyle=":", label="dew point")
         if (falling := (curve["precipitation_mm_h"] >= 0.05).fill_null(False)).any():
             chance.fill_between(

@@ -58,7 +58,7 @@ class Scorer:
 
             open_question = (now > freezes_at) & np.isfinite(actual).all(axis=1)
             frozen = (actual[:, 1:] <= freezes_at[:, None])[open_question]
-            frozen_yesterday = (yesterday[:, 1:] <= freezes_at[:, None])[open_question].any(axis=1)
+            frozen_yesterday = (yesterday[:, 1:].min(axis=1) <= freezes_at)[open_question]
             self._add_freezing(
                 lead, outlook.p_freeze[open_question, : column + 1], outlook, frozen, frozen_yesterday
             )

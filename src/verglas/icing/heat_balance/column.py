@@ -12,9 +12,9 @@ from verglas.icing.heat_balance.fluxes import FUSION_J_KG, ROAD_EMISSIVITY, VAPO
 from verglas.icing.heat_balance.pavement import Pavement
 from verglas.icing.heat_balance.stores import SALT, SNOW, STORES, WATER
 
-_ROAD_ALBEDO, _SNOW_ALBEDO, _WHITE_FROM_MM = 0.12, 0.5, 2.0
+_ROAD_ALBEDO, _SNOW_ALBEDO, _WHITE_FROM_MM = 0.10, 0.35, 2.0
 _UNDERSIDE_RADIATION_W_M2_K = 4.0
-_MISSING_HEAT_LEARNT_S, _MISSING_HEAT_LASTS_S = 2 * 3600.0, 4 * 3600.0
+_MISSING_HEAT_LEARNT_S, _MISSING_HEAT_LASTS_S = 2 * 3600.0, 2 * 3600.0
 
 
 class Forcing(NamedTuple):

@@ -20,7 +20,7 @@ _AIR_J_M3_K = 1280.0
 _VAPOUR_J_KG_PER_HPA = 1005.0 * 1000 / 0.622
 # von Kármán's constant, wind at 10 m over a roughness of 5 mm, and air at 2 m over one of 0.5 mm for heat.
 _NEUTRAL_TRANSFER = 0.4**2 / (np.log(10 / 0.005) * np.log(2 / 0.0005))
-_TRAFFIC_WIND_MS = 1.5
+_TRAFFIC_WIND_MS = 1.0
 
 
 @register_jitable
@@ -50,7 +50,7 @@ def exchange_coefficient(wind_speed_ms: Values, air_temp_c: Values, surface_temp
     """
     wind_squared = wind_speed_ms**2 + _TRAFFIC_WIND_MS**2
     richardson = 9.81 * 2 * (air_temp_c - surface_temp_c) / ((air_temp_c + ZERO_C_IN_K) * wind_squared)
-    stability = np.sqrt(1 - 16 * np.minimum(richardson, 0)) / (1 + 5 * np.maximum(richardson, 0))
+    stability = np.sqrt(1 - 5 * np.minimum(richardson, 0)) / (1 + 15 * np.maximum(richardson, 0))
     return _AIR_J_M3_K * _NEUTRAL_TRANSFER * np.sqrt(wind_squared) * stability
 
 

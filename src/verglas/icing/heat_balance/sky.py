@@ -6,22 +6,25 @@ from verglas.icing.arrays import Floats
 from verglas.icing.heat_balance.fluxes import ZERO_C_IN_K, black_body, vapour_pressure
 from verglas.icing.nowcast.distribution import logistic
 
-_OVERCAST_SUN = 0.2
+_CLEAN_AIR, _OVERCAST_SUN, _PROBABLY_CLEAR_SUN = 1.08, 0.2, 0.8
 _CLOUD_EMISSIVITY = 0.97
 
 
 def sun_under_cloud(cloud: Floats) -> Floats:
-    """The share of a clear sky's global radiation under a cover of 0 to 1 (Kasten and Czeplak, 1980)."""
-    return 1 - 0.75 * cloud**3.4
+    """Global radiation under a cover of 0 to 1, as a share of Haurwitz's clear sky.
+
+    Kasten and Czeplak's (1980) form, for cleaner air and with 0.65 in place of their 0.75.
+    """
+    return _CLEAN_AIR * (1 - 0.65 * cloud**3.4)
 
 
 def sun_under_dullness(dullness: Floats) -> Floats:
-    """The same share where the cover is only estimated, from 0 (surely clear) to 1 (surely overcast)."""
-    return 1 - (1 - _OVERCAST_SUN) * dullness
+    """The same share where the cover is only estimated, from 0 (probably clear) to 1 (overcast)."""
+    return _PROBABLY_CLEAR_SUN - (_PROBABLY_CLEAR_SUN - _OVERCAST_SUN) * dullness
 
 
 def dullness_of_sun(share: Floats) -> Floats:
-    """The reverse of ``sun_under_dullness``."""
+    """The cover, 0 to 1, that a measured share of a clear sky's radiation points to."""
     return np.clip((1 - share) / (1 - _OVERCAST_SUN), 0, 1)
 
 

@@ -39,7 +39,9 @@ class Matrix:
         """Read a table of rules. A word or number that is not understood is refused, never skipped."""
         table = read_table(path, _COLUMNS, others="text").frame
         names = [column.name for column in _COLUMNS]
-        if strange := [name for name in table.columns if name not in names and name.lower() != "note"]:
+        strange = [name for name in table.columns if name not in names and name.lower() != "note"]
+        # A misspelt column would otherwise make its rules fit everything.
+        if strange and not set(names) <= set(table.columns):
             raise VerglasError(
                 f"{path}: '{strange[0]}' is not a column of a matrix. Use {', '.join(names)}, note."
             )

@@ -22,7 +22,8 @@ def read_weather(sources: str | Path | Sequence[str | Path], options: ReadOption
 
     A folder may hold either kind. Where files give the same place and time, the later one counts.
     """
-    frames, notes, tables = [], [], []
+    frames: list[pl.DataFrame] = []
+    notes, tables = [], []
     for source in map(Path, [sources] if isinstance(sources, str | Path) else sources):
         replies = [
             path

@@ -51,7 +51,8 @@ class Sources:
         place = pl.when(pl.col("station").is_null()).then(pl.col(_PLACE)).name.prefix("at_")
         keys = ["station", "at_latitude", "at_longitude"]
         frame = frame.with_columns(place).sort(*keys, "time", maintain_order=True)
-        frame = frame.filter(pl.struct(*keys, "time").is_last_distinct())
+        repeated = pl.all_horizontal(pl.col(key).eq_missing(pl.col(key).shift(-1)) for key in (*keys, "time"))
+        frame = frame.filter(~repeated)
         sources = (
             frame.with_row_index()
             .group_by(keys, maintain_order=True)
@@ -82,6 +83,8 @@ class Sources:
             return "the weather has no air temperature for this station"
         if times[-1] <= issued:
             return f"the weather is stale: it ended {(issued - times[-1]) / HOUR:.0f} h before the issue time"
+        if times[-1] < issued + HOUR:
+            return "the weather ends within the hour"
         return f"the weather has nothing for the next {(times[times > issued][0] - issued) / HOUR:.0f} h"
 
 

@@ -1,7 +1,7 @@
 """One curve from the fitted heat balance, the nowcast and the station's latest departures.
 
-A small network weighs candidate corrections for each hour ahead. As the corrections are in °C, the answer
-grows with them, also beyond what training saw. A stored blend depends on the order of inputs and candidates.
+A small network weighs candidate corrections for each hour ahead. They are bounded, so in weather beyond any
+in training the fitted physics carries the answer. A stored blend depends on the order of its inputs.
 """
 
 from dataclasses import dataclass
@@ -12,16 +12,17 @@ from typing import Any
 
 import numpy as np
 
-from verglas.icing.arrays import Floats, mean
+from verglas.icing.arrays import Floats, Mask, mean
 from verglas.icing.nowcast.perceptron import Perceptron
 from verglas.icing.whole_night.exposure import Exposure
 from verglas.icing.whole_night.hours import AHEAD, HOURS, LONGEST_H, NOW, PAST, lagging, window_mean
+from verglas.icing.whole_night.leads import NOWCAST_H
 from verglas.icing.whole_night.station_fit import Evidence, Prior, effects, warming
 from verglas.modelfile import ModelFile, opened
 
 _KIND, _VERSION = "whole-night", 1
+_LARGEST_CORRECTION_C = 1.5
 LEADS_H = HOURS[AHEAD]
-NOWCAST_H = 6
 
 
 @dataclass(frozen=True)
@@ -43,9 +44,7 @@ class Candidates:
         left = np.where(exposure.air_known, measured - fitted, np.nan)[PAST]
         now, air = nowcast_c[:, :1], exposure.forcing.air_temp_c
         latest = now - fitted[:, NOW, None]
-        history = np.isfinite(left).sum(axis=1, keepdims=True)
-        # A station without a past has taught nothing, and its road is best known by the tied run.
-        trust = history / (history + 24)
+        trust = _trust(exposure, np.isfinite(left))
         guess = trust * (fitted[AHEAD] + latest * np.exp(-LEADS_H / 6)) + (1 - trust) * tied_c[AHEAD]
 
         def recently(hours: int) -> Floats:
@@ -75,6 +74,8 @@ class Candidates:
             np.tanh(guess / 1.5),
             np.full_like(guess, 0.5),
         ]
+        # They were learnt under estimated skies, or with days of history. With neither, the physics stands.
+        corrections[1:] = [c * np.where(exposure.sky_given[:, None], trust, 1) for c in corrections[1:]]
         dryness, wind = np.sqrt(air - exposure.forcing.dew_point_c), np.sqrt(exposure.forcing.wind_speed_ms)
         inputs = [
             np.log(LEADS_H) - 2,
@@ -106,8 +107,19 @@ class Candidates:
             np.tanh(following_air / 3),
             np.tanh((guess - air[AHEAD]) / 3),
         ]
-        stacked = (np.stack(np.broadcast_arrays(*parts), axis=-1) for parts in (inputs, corrections))
-        return cls(guess, *stacked)
+        known, offered = (np.stack(np.broadcast_arrays(*parts), axis=-1) for parts in (inputs, corrections))
+        return cls(guess, known, _LARGEST_CORRECTION_C * np.tanh(offered / _LARGEST_CORRECTION_C))
+
+
+def _trust(exposure: Exposure, seen: Mask) -> Floats:
+    """How far the station's fit replaces the tied run, by the hours of history ``seen``: from 0 to 1.
+
+    Under a given sky that run is good, and it takes days to do better. Hours whose sky was only estimated
+    count for a quarter then, as what they teach is mostly the estimate's faults.
+    """
+    hours = seen.sum(axis=1)
+    alike = (seen * np.where(exposure.sky_known[PAST], 1, 0.25)).sum(axis=1)
+    return np.where(exposure.sky_given, alike**2 / (alike**2 + 48**2), hours / (hours + 24))[:, None]
 
 
 @dataclass(frozen=True)

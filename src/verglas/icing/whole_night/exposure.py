@@ -31,8 +31,13 @@ class Exposure:
     solar_hour: Floats
     reach_h: Integers
     """How many hours ahead the weather forecast goes without a break."""
-    sky_given: Mask
-    """Whether the forecast has cloud or radiation."""
+    sky_known: Mask
+    """Whether cloud or radiation is given, and not estimated."""
+
+    @property
+    def sky_given(self) -> Mask:
+        """Whether the forecast has cloud or radiation."""
+        return self.sky_known[AHEAD].sum(axis=1) > 0
 
     @property
     def precipitating(self) -> Floats:
@@ -87,7 +92,6 @@ class Exposure:
             salt_g_m2=np.zeros_like(air),
         )
         solar_hour = (times % DAY / HOUR + longitude[:, None] / 15) % 24
-        sky_given = (covered | np.isfinite(sun))[AHEAD].any(axis=1)
         return cls(
             forcing,
             surface,
@@ -98,7 +102,7 @@ class Exposure:
             clear_sky,
             solar_hour,
             reach_h,
-            sky_given,
+            covered | np.isfinite(sun),
         )
 
 

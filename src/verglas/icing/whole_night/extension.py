@@ -5,28 +5,29 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-from verglas.icing.arrays import HOUR, MINUTE, Floats, Integers, Mask, instants
+from verglas.icing.arrays import Floats, Integers, Mask
+from verglas.icing.heat_balance.column import Forcing
 from verglas.icing.heat_balance.fluxes import exchange_coefficient
-from verglas.icing.nowcast.timeline import LEADS_MIN, STEPS_PER_HOUR
+from verglas.icing.nowcast.timeline import STEPS_PER_HOUR
 from verglas.icing.observations import Observations
 from verglas.icing.outlook import Cause, Outlook, first_episode
 from verglas.icing.weather.sources import Sources
 from verglas.icing.whole_night import moisture
-from verglas.icing.whole_night.blend import LEADS_H, NOWCAST_H, Candidates, default_blend
-from verglas.icing.whole_night.ensemble import Night, Risk, risk
+from verglas.icing.whole_night.blend import LEADS_H, Candidates, default_blend
+from verglas.icing.whole_night.ensemble import REFREEZING, Night, Risk, risk
 from verglas.icing.whole_night.exposure import Exposure
 from verglas.icing.whole_night.forecast_error import with_forecast_error
 from verglas.icing.whole_night.hours import LONGEST_H, NOW
+from verglas.icing.whole_night.leads import HOUR_OF_LEAD, LEADS_MIN, NOWCAST_H, at_leads
 from verglas.icing.whole_night.physics import spun_up
 from verglas.icing.whole_night.record import Record
+from verglas.icing.whole_night.salt import SALTED_CURVES, Doses, salted_curves
 
-_LEADS_MIN = np.concatenate([[0], LEADS_MIN, 60 * LEADS_H[NOWCAST_H:]])
-_HOUR_OF_LEAD = -(-_LEADS_MIN // 60)
-_FROM_HOURS = np.stack(
-    [np.interp(_LEADS_MIN / 60, np.arange(LONGEST_H + 1), hour) for hour in np.eye(LONGEST_H + 1)]
-)
 _CAUSES = (Cause.FREEZING_RAIN, Cause.SNOW, Cause.HOAR_FROST, Cause.REFREEZING)
 _ROWS_AT_ONCE = 128
+_ENDS_EARLY = "the weather ends, or has a gap of over 6 h, within a day"
+_NO_COORDINATES = "no coordinates, so the sun's course is estimated"
+_NO_MOISTURE = "where the weather lacks precipitation or humidity, the road counts as wet"
 _CURVES = ("surface_temp_c", "low_c", "high_c", "p_freeze", "p_ice")
 _WEATHER_CURVES = ("p_ice_then", "air_temp_c", "dew_point_c", "precipitation_mm_h")
 
@@ -62,7 +63,7 @@ class Extension:
     def __call__(self, nowcast: Outlook) -> Outlook:
         """Rows without usable weather keep the nowcast's numbers."""
         if not len(nowcast.issued):
-            names = _WEATHER_CURVES if self.sources else ()
+            names = _WEATHER_CURVES * (self.sources is not None) + SALTED_CURVES * (self.saltings is not None)
             return replace(nowcast, more=dict.fromkeys(names, nowcast.p_ice))
         station = np.nonzero(nowcast.answered)[0]
         parts = [
@@ -72,7 +73,7 @@ class Extension:
         columns = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
         reach_h, cause = columns.pop("reach_h"), columns.pop("cause").astype(int)
         horizon_min = 60 * np.maximum(reach_h, NOWCAST_H).astype(int)
-        leads_min = _LEADS_MIN[(_LEADS_MIN > 0) & (horizon_min.max() >= _LEADS_MIN)]
+        leads_min = LEADS_MIN[(LEADS_MIN > 0) & (horizon_min.max() >= LEADS_MIN)]
         # Past its own horizon a row repeats its last value, so that the last column sums every row up.
         held = np.minimum(np.arange(len(leads_min)), np.searchsorted(leads_min, horizon_min)[:, None]) + 1
         columns = {name: np.take_along_axis(values, held, axis=1) for name, values in columns.items()}
@@ -89,18 +90,23 @@ class Extension:
 
     def weather_notes(self, outlook: Outlook) -> pl.DataFrame:
         """For each answered station, why it has no weather, or what is doubtful about the weather it has."""
-        notes: list[str | None] = []
-        for station, issued, used in zip(
-            np.nonzero(outlook.answered)[0], outlook.issued, outlook.with_weather, strict=True
-        ):
-            if self.sources is None:
-                notes.append(None)
-            elif not used:
-                notes.append(self.sources.why_unusable(station, issued))
-            elif np.isnan(self.sources.longitude[station]):
-                notes.append("no coordinates, so the sun's course is estimated")
+        sources, notes = self.sources, []
+        assert sources is not None
+        gaps = np.isnan(outlook.more["dew_point_c"] + outlook.more["precipitation_mm_h"])
+        untold = gaps[:, outlook.leads_min > 60 * NOWCAST_H].sum(axis=1) * (
+            outlook.horizon_min > 60 * NOWCAST_H
+        )
+        for row, station in enumerate(np.nonzero(outlook.answered)[0].tolist()):
+            doubts = (
+                sources.remarks[station],
+                _ENDS_EARLY if outlook.horizon_min[row] < 24 * 60 else None,
+                _NO_COORDINATES if np.isnan(sources.longitude[station]) else None,
+                _NO_MOISTURE if untold[row] else None,
+            )
+            if outlook.with_weather[row]:
+                notes.append("; ".join(filter(None, doubts)) or None)
             else:
-                notes.append(self.sources.remarks[station])
+                notes.append(sources.why_unusable(station, outlook.issued[row]))
         return pl.DataFrame({"station": outlook.station, "weather_note": pl.Series(notes, dtype=pl.String)})
 
     def _extended(self, nowcast: Outlook, station: Integers, rows: slice) -> dict[str, Floats]:
@@ -115,33 +121,38 @@ class Extension:
         starts = dict.fromkeys(_CURVES[:3], now.surface_temp_c) | {"p_freeze": 0, "p_ice": 0}
         curves = {name: _lengthened(start, getattr(nowcast, name)[rows]) for name, start in starts.items()}
         tied_c, lying = spun_up(exposure.forcing, exposure.surface_temp_c, bridge, tied=True)
-        curves |= _temperatures(curves, exposure, tied_c, bridge, reach_h)
+        if used.any():
+            curves |= _temperatures(curves, exposure, tied_c, bridge, reach_h)
         night = _night(curves, exposure, nowcast, rows)
         film_mm = record.measured["water_film_mm"][:, NOW]
-        unsalted = risk(night, moisture.corrected(lying, now, film_mm), _LEADS_MIN)
+        unsalted = risk(night, moisture.corrected(lying, now, film_mm), LEADS_MIN)
         curves |= {name: np.where(used, getattr(unsalted, name), curves[name]) for name in _CURVES[3:]}
         forecast = {
             "p_ice_then": unsalted.p_ice_then,
-            "air_temp_c": _at_leads(exposure.forcing.air_temp_c),
+            "air_temp_c": at_leads(exposure.forcing.air_temp_c),
             "dew_point_c": np.where(_given(record, "dew_point_c"), night.dew_point_c, np.nan),
             "precipitation_mm_h": np.where(
                 _given(record, "precipitation_mm_h"),
-                (night.rainfall_mm_h + night.snowfall_mm_h)[:, _HOUR_OF_LEAD],
+                (night.rainfall_mm_h + night.snowfall_mm_h)[:, HOUR_OF_LEAD],
                 np.nan,
             ),
         }
         if self.sources is not None:
             curves |= {name: np.where(used, values, np.nan) for name, values in forecast.items()}
         if self.saltings is not None:
-            spread, to_come = _spread(self.saltings, nowcast.station[rows], issued)
-            # A sensor that measures the freezing point already shows what is left of earlier salt.
-            spread[np.isfinite(now.freezing_point_c)] = 0
-            forcing = exposure.forcing._replace(salt_g_m2=spread)
-            lying = spun_up(forcing, exposure.surface_temp_c, bridge, tied=True)[1]
-            start = moisture.corrected(lying, now, film_mm)
-            salted = risk(night._replace(salt_g_m2=to_come), start, _LEADS_MIN)
-            believed = spread.any(axis=1) | to_come.any(axis=1)
-            curves |= _with_salt(curves["p_ice"], unsalted, salted, believed)
+            measured = np.isfinite(now.freezing_point_c)
+            doses = Doses.of(self.saltings, nowcast.station[rows], issued, measured)
+            some = doses.rows
+            forcing = Forcing(*(grid[some] for grid in exposure.forcing._replace(salt_g_m2=doses.spread)))
+            lying = spun_up(forcing, exposure.surface_temp_c[some], bridge[some], tied=True)[1]
+            salted_night = Night(*(grid[some] for grid in night._replace(salt_g_m2=doses.to_come)))
+            salted = risk(salted_night, moisture.corrected(lying, now[some], film_mm[some]), LEADS_MIN)
+            curves |= salted_curves(curves["p_ice"], unsalted, salted, some)
+        # Water that was only assumed, for want of a sensor, is no cause to name.
+        wetted = np.isfinite(now.moist)[:, None] | (
+            np.cumsum(night.rainfall_mm_h + night.snowfall_mm_h, 1) > 0
+        )
+        unsalted.causes[..., REFREEZING] *= wetted[:, HOUR_OF_LEAD]
         return curves | {"reach_h": reach_h.astype(float), "cause": _cause(unsalted, reach_h)}
 
 
@@ -151,31 +162,27 @@ def _lengthened(start: Floats | int, values: Floats) -> Floats:
     return whole
 
 
-def _at_leads(hourly: Floats) -> Floats:
-    return hourly[:, -LONGEST_H - 1 :] @ _FROM_HOURS
-
-
 def _given(record: Record, name: str) -> Mask:
-    return np.isfinite(record.forecast[name][:, NOW + _HOUR_OF_LEAD])
+    return np.isfinite(record.forecast[name][:, NOW + HOUR_OF_LEAD])
 
 
 def _temperatures(
     nowcast: dict[str, Floats], exposure: Exposure, tied_c: Floats, bridge: Mask, reach_h: Integers
 ) -> dict[str, Floats]:
     """The blend is hourly. Between its first hours, the curve and its band keep the nowcast's shape."""
-    surface, full_hours = nowcast["surface_temp_c"], np.flatnonzero(_LEADS_MIN % 60 == 0)
+    surface, full_hours = nowcast["surface_temp_c"], np.flatnonzero(LEADS_MIN % 60 == 0)
     blend = default_blend()
     free_c = spun_up(exposure.forcing, exposure.surface_temp_c, bridge, tied=False)[0]
-    early = surface[:, : len(LEADS_MIN) + 1 : STEPS_PER_HOUR]
+    early = surface[:, : NOWCAST_H * STEPS_PER_HOUR + 1 : STEPS_PER_HOUR]
     blended, half_band = blend(Candidates.of(exposure, free_c, tied_c, early, blend.prior))
     # Where the weather ends early, its last effect fades.
     last = np.clip(reach_h[:, None], 1, LEADS_H) - 1
     fading = np.exp((last + 1 - LEADS_H) / 3)
     shift = np.take_along_axis(blended - surface[:, full_hours[1:]], last, axis=1) * fading
-    curve = surface + _at_leads(np.pad(shift, ((0, 0), (1, 0))))
+    curve = surface + at_leads(np.pad(shift, ((0, 0), (1, 0))))
     width = np.maximum(nowcast["high_c"] - nowcast["low_c"], 1e-3) / 2
     ratio = 1 + np.take_along_axis(half_band / width[:, full_hours[1:]] - 1, last, axis=1) * fading
-    half_band = width * _at_leads(np.pad(ratio, ((0, 0), (1, 0)), mode="edge")) * (_LEADS_MIN > 0)
+    half_band = width * at_leads(np.pad(ratio, ((0, 0), (1, 0)), mode="edge")) * (LEADS_MIN > 0)
     new = {"surface_temp_c": curve, "low_c": curve - half_band, "high_c": curve + half_band}
     return {name: np.where(reach_h[:, None] > 0, values, nowcast[name]) for name, values in new.items()}
 
@@ -188,16 +195,16 @@ def _night(curves: dict[str, Floats], exposure: Exposure, nowcast: Outlook, rows
         np.where(told, rate[:, NOW:], np.maximum(rate[:, NOW:], rate[:, NOW, None]))
         for rate in (forcing.rainfall_mm_h, forcing.snowfall_mm_h)
     )
-    fallen_mm = _at_leads(np.cumsum(rain + snow, axis=1) - (rain + snow)[:, :1])
+    fallen_mm = at_leads(np.cumsum(rain + snow, axis=1) - (rain + snow)[:, :1])
     return Night(
         surface_temp_c=surface,
         below_c=surface - curves["low_c"],
         above_c=curves["high_c"] - surface,
-        freezing_point_c=moisture.measured_freezing_point(now, fallen_mm, _LEADS_MIN),
-        p_moist=moisture.chance_of_moisture(now, nowcast.p_wetting[rows], told[:, _HOUR_OF_LEAD], _LEADS_MIN),
-        dew_point_c=_at_leads(forcing.dew_point_c),
+        freezing_point_c=moisture.measured_freezing_point(now, fallen_mm, LEADS_MIN),
+        p_moist=moisture.chance_of_moisture(now, nowcast.p_wetting[rows], told[:, HOUR_OF_LEAD], LEADS_MIN),
+        dew_point_c=at_leads(forcing.dew_point_c),
         exchange_wm2_k=np.asarray(
-            exchange_coefficient(_at_leads(forcing.wind_speed_ms), _at_leads(forcing.air_temp_c), surface)
+            exchange_coefficient(at_leads(forcing.wind_speed_ms), at_leads(forcing.air_temp_c), surface)
         ),
         salt_g_m2=np.zeros_like(surface),
         rainfall_mm_h=rain,
@@ -205,33 +212,10 @@ def _night(curves: dict[str, Floats], exposure: Exposure, nowcast: Outlook, rows
     )
 
 
-def _spread(saltings: pl.DataFrame, station: pl.Series, issued: Integers) -> tuple[Floats, Floats]:
-    """Salt in g/m² by (row, hour) up to the issue time, and by (row, lead) after it."""
-    own = station.to_frame("station").with_row_index("row").join(saltings, on="station")
-    row, amount = own["row"].to_numpy(), own["salt_g_m2"].to_numpy()
-    after = instants(own["time"]) - issued[row]
-    spread, to_come = np.zeros((len(issued), NOW + LONGEST_H + 1)), np.zeros((len(issued), len(_LEADS_MIN)))
-    past, coming = (after <= 0) & (after > -NOW * HOUR), (after > 0) & (after <= LONGEST_H * HOUR)
-    np.add.at(spread, (row[past], NOW - (-after[past] // HOUR)), amount[past])
-    np.add.at(to_come, (row[coming], np.searchsorted(_LEADS_MIN * MINUTE, after[coming])), amount[coming])
-    return spread, to_come
-
-
-def _with_salt(p_ice: Floats, unsalted: Risk, salted: Risk, believed: Mask) -> dict[str, Floats]:
-    """The members say what share of the risk the salt leaves. So this also serves the nowcast's own risk."""
-    left = np.divide(salted.p_ice, unsalted.p_ice, out=np.ones_like(p_ice), where=unsalted.p_ice > 0)
-    curves = {
-        "p_ice_salted": np.maximum.accumulate(p_ice * np.minimum(left, 1), axis=1),
-        "p_ice_then_salted": np.minimum(salted.p_ice_then, unsalted.p_ice_then),
-        "freezing_point_salted_c": salted.freezing_point_c,
-    }
-    return {name: np.where(believed[:, None], values, np.nan) for name, values in curves.items()}
-
-
 def _cause(unsalted: Risk, reach_h: Integers) -> Floats:
     """The commonest cause in the first spell of ice. Ice that is there already keeps the nowcast's cause."""
-    p_ice = np.where(60 * np.maximum(reach_h, NOWCAST_H)[:, None] >= _LEADS_MIN, unsalted.p_ice, 0)
+    p_ice = np.where(60 * np.maximum(reach_h, NOWCAST_H)[:, None] >= LEADS_MIN, unsalted.p_ice, 0)
     p_ice = np.maximum.accumulate(p_ice, axis=1)
-    rising = np.diff(first_episode(p_ice, _LEADS_MIN), axis=1, prepend=p_ice[:, :1]) > 0
+    rising = np.diff(first_episode(p_ice, LEADS_MIN), axis=1, prepend=p_ice[:, :1]) > 0
     votes = (unsalted.causes * rising[..., None]).sum(axis=1)
     return np.where((reach_h > 0) & votes.any(axis=1), votes.argmax(axis=1), len(_CAUSES))

@@ -5,11 +5,11 @@ import numpy as np
 from verglas.icing.arrays import Floats, Integers, Mask
 from verglas.icing.conditions import Conditions
 from verglas.icing.heat_balance.stores import FROST, ICE, SALT, SNOW, WATER
-from verglas.icing.whole_night.blend import NOWCAST_H
+from verglas.icing.whole_night.leads import NOWCAST_H
 from verglas.surface import State
 
 _WET_ROAD_MM, _SNOWY_ROAD_MM = 0.2, 0.5
-_DAMPNESS_LASTS_H, _UNFORECAST_WETTING = 24, 0.15
+_DAMPNESS_LASTS_H, _WETTING_LASTS_H, _UNFORECAST_WETTING = 24, 4, 0.1
 _BRINE_LASTS_H, _BRINE_HALVED_BY_MM = 12, 0.7
 
 
@@ -35,7 +35,8 @@ def chance_of_moisture(
     """
     early = np.where(now.known_dry[:, None], np.pad(p_wetting, ((0, 0), (1, 0))), 1)
     later_h = leads_min[early.shape[1] :] / 60 - NOWCAST_H
-    late = _UNFORECAST_WETTING + (early[:, -1:] - _UNFORECAST_WETTING) * np.exp(-later_h / _DAMPNESS_LASTS_H)
+    lasts_h = np.where(now.known_dry, _WETTING_LASTS_H, _DAMPNESS_LASTS_H)[:, None]
+    late = _UNFORECAST_WETTING + (early[:, -1:] - _UNFORECAST_WETTING) * np.exp(-later_h / lasts_h)
     told = (
         np.logical_and.accumulate(weather_tells[:, early.shape[1] :], axis=1)
         & np.isfinite(now.moist)[:, None]

@@ -50,7 +50,7 @@ def _measured(observations: Observations, station: Integers, issued: Integers) -
         np.searchsorted(times[own], at, side="right") for own, at in zip(rows, issued, strict=True)
     ]
     grids = {}
-    for name in ("surface_temp_c", "subsurface_temp_c", "water_film_mm", *_LEVELS, *_RATES):
+    for name in ("surface_temp_c", "water_film_mm", *_LEVELS, *_RATES):
         values = observations.series(name).values
         if len(values):
             grids[name] = sampled(times, values, first, end, issued, _LONGEST_LOG_GAP, FRESH_AT_MOST)

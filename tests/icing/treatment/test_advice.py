@@ -1,0 +1,114 @@
+from datetime import UTC, datetime, timedelta
+
+import polars as pl
+import pytest
+
+from verglas import icing
+from verglas.errors import VerglasError
+from verglas.icing.simulation import simulated_network
+from verglas.icing.treatment import Matrix, advise, example_matrix_text, read_saltings, with_site_details
+from verglas.readings import ReadOptions
+
+ISSUED = datetime(2026, 1, 12, 18, tzinfo=UTC)
+RULES = """event,min_c,max_c,trend,action,callout_min,route_min
+frost,,,any,brine,30,60
+refreeze,,-3,falling,heavy salt,30,60
+refreeze,-3,,,light salt,30,
+"""
+
+
+@pytest.fixture
+def written(tmp_path):
+    def write(text):
+        (tmp_path / "table.csv").write_text(text, "utf-8")
+        return tmp_path / "table.csv"
+
+    return write
+
+
+def advised(matrix, cause, fall_c_h, stations=None):
+    site = {
+        "station": "A",
+        "issued": ISSUED,
+        "status": "ice likely",
+        "state": "wet",
+        "now_c": 1.0,
+        "p_ice": 0.9,
+    }
+    sites = pl.DataFrame([site | {"minutes_to_ice": 150, "minutes_to_ice_low": 120}]).with_columns(
+        cause=pl.lit(cause, pl.String)
+    )
+    curves = pl.DataFrame({"station": "A", "lead_min": range(15, 361, 15)}).with_columns(
+        surface_temp_c=1 - fall_c_h * pl.col("lead_min") / 60
+    )
+    return advise(sites, curves, matrix, stations).row(0, named=True)
+
+
+@pytest.mark.parametrize(
+    ("cause", "fall_c_h", "action", "treat_in_min"),
+    [
+        ("hoar frost", 1, "brine", 30),
+        ("wet road refreezing", 1, "heavy salt", 30),
+        ("wet road refreezing", 4 / 6, "light salt", 90),
+        (None, 0.5, "light salt", 90),
+        ("snow", 1, "no rule in the matrix for snow at -5.0 °C, falling", 120),
+    ],
+)
+def test_the_first_rule_that_fits_gives_action_and_time(written, cause, fall_c_h, action, treat_in_min):
+    site = advised(Matrix.load(written(RULES)), cause, fall_c_h)
+    assert (site["action"], site["treat_by"]) == (action, ISSUED + timedelta(minutes=treat_in_min))
+
+
+def test_a_station_own_route_time_comes_before_the_rule(written):
+    matrix = Matrix.load(written(RULES))
+    stations = with_site_details(
+        pl.DataFrame({"station": ["A"]}), written("station,route_min,bridge\nA,200,no\n")
+    )
+    assert advised(matrix, "hoar frost", 1, stations)["treat_by"] == ISSUED - timedelta(minutes=110)
+    with pytest.raises(VerglasError, match="station 'A' has bridge 'perhaps'"):
+        with_site_details(stations, written("station,bridge\nA,perhaps\n"))
+
+
+def test_the_example_is_marked_and_serves_the_nowcast_alone(written):
+    matrix = Matrix.load(written(example_matrix_text()))
+    assert matrix.rules["action"].str.starts_with("EXAMPLE").all()
+    sites = icing.forecast(*simulated_network(), matrix=matrix).sites
+    at_risk = sites.drop_nulls("minutes_to_ice")
+    assert at_risk.height > 2
+    assert at_risk["rule"].null_count() == at_risk["treat_by"].null_count() == 0
+    assert sites.filter(status="unknown")["action"].str.contains("no forecast").unique().to_list() == [True]
+    assert sites.filter(status="no ice")["action"].count() == 0
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ("frost,", "fog,", "rule 1 has event 'fog'"),
+        ("falling", "down", "rule 2 has trend 'down'"),
+        (",-3,f", ",cold,f", "rule 2 has max_c 'cold'"),
+        ("-3,,,", "-3,-5,,", "rule 3 has min_c '-3'"),
+        ("brine", "", "rule 1 has action"),
+        ("brine,30", "brine,-30", "0 to 1440"),
+        ("min_c", "lowest", "'lowest' is not a column"),
+    ],
+)
+def test_a_mistake_in_the_matrix_is_refused(written, old, new, cause):
+    with pytest.raises(VerglasError, match=cause):
+        Matrix.load(written(RULES.replace(old, new)))
+
+
+def test_only_rows_with_salt_are_saltings(written):
+    table = read_saltings(
+        written("time,station,salt_g_m2\n2026-01-12T18:00Z,007,12\n2026-01-12T19:00Z,007,0\n")
+    )
+    assert table.frame.rows() == [("007", ISSUED, 12.0)]
+    with pytest.raises(VerglasError, match="cannot be told from other work"):
+        read_saltings(written("time,work\n2026-01-12T18:00Z,ploughing\n"))
+
+
+def test_stockholm_activity_file_as_it_is(reference):
+    file = next((reference / "data/stations/stockholm-nortrip").glob("*activity*"))
+    saltings = read_saltings(file, ReadOptions(timezone="+01:00")).frame
+    raw = pl.read_csv(file, separator="\t")
+    assert saltings.height == (raw[:, 5] + raw[:, 6] > 0).sum()
+    assert saltings.row(0) == (datetime(2010, 10, 22, 21, tzinfo=UTC), 10.0)
