@@ -132,5 +132,5 @@ def _solve(points: Floats, dual: Dual, gamma: float, progress: Progress) -> tupl
         change = moved - weights[active]
         weights[active] = moved
         residuals -= kernel_product(points, points[active[change != 0]], change[change != 0], gamma)
-        updates, rounds = updates + np.count_nonzero(change), rounds + 1
+        updates, rounds = updates + int(np.count_nonzero(change)), rounds + 1
         progress("Fitting, round", rounds, None)

@@ -70,7 +70,9 @@ class Examples:
         """
         notes: list[str] = []
         frame = _usable_rows(frame, target, source, notes)
-        inputs = _input_columns(frame.drop(pl.nth(frame.get_column_index(target))), source, notes)
+        inputs = _input_columns(
+            pl.DataFrame([column for column in frame if column.name != target]), source, notes
+        )
         split_by, keys = _split_keys(frame, target, notes)
         minutes = numbers_in(frame, [target])[:, 0]
         return cls(source, target, inputs, numbers_in(frame, inputs), minutes, split_by, keys, notes)

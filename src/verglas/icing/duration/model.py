@@ -72,7 +72,7 @@ class DurationModel:
         missing = np.isnan(values)
         varies = self.lowest < self.highest
         lacking = missing & (np.isnan(self.stand_ins) | missing[:, varies].all(axis=1, keepdims=True))
-        answered = ~lacking.any(axis=1, keepdims=True)
+        answered = lacking.sum(axis=1, keepdims=True) == 0
         outside = answered & ((values < self.lowest) | (values > self.highest))
         estimates = np.full((3, len(values)), np.nan)
         estimates[:, answered[:, 0]] = self.regression.predict(
@@ -85,7 +85,7 @@ class DurationModel:
         ]
         columns = dict(zip(("minutes", "low", "high"), estimates, strict=True))
         return pl.DataFrame(columns, nan_to_null=True).with_columns(
-            outside_training=outside.any(axis=1),
+            outside_training=pl.Series(outside.any(axis=1)),
             note=pl.concat_str(remarks, separator="; ", ignore_nulls=True).replace("", None),
         )
 

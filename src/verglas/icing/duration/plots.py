@@ -42,7 +42,7 @@ def _against_measured(axes: Axes, predictions: pl.DataFrame, scores: dict[str, f
         axes.scatter(shown["measured"], shown["predicted"], s=10, color=colour, alpha=0.7, lw=0, label=label)
     line = np.array([0, top])
     axes.plot(line, line, color="black", lw=0.8)
-    for share, label in ((1 + CLOSE, f"±{100 * CLOSE:.0f} %"), (1 - CLOSE, None)):
+    for share, label in ((1 + CLOSE, f"±{100 * CLOSE:.0f} %"), (1 - CLOSE, "")):
         axes.plot(line, share * line, color=plotting.RED, lw=0.8, ls="--", label=label)
     title = (
         f"{scores['method']}: {100 * scores['within_15_pct']:.0f} % of test rows within ±{100 * CLOSE:.0f} %"

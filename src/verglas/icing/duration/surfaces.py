@@ -14,7 +14,7 @@ Pairs = NDArray[np.intp]
 def pairs_of(columns: Iterable[int]) -> Pairs:
     """Every pair of ``columns``, (pairs, 2). A lone column pairs with itself, which makes a parabola."""
     listed = list(columns)
-    return np.array(list(combinations(listed, 2)) or [listed * 2], dtype=np.intp)
+    return np.array(list(combinations(listed, 2)) or [(listed[0], listed[0])], dtype=np.intp)
 
 
 def _terms(first: Floats, second: Floats) -> Floats:
