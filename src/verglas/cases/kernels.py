@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float64]
 Integers = NDArray[Any]
 
-LEAF = 64
+LEAF = 128
 ROW_BITS = 27
 LAST_ROW = 2**ROW_BITS - 1
 _DISTANCE_SHIFT = ROW_BITS + 6
