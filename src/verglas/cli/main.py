@@ -5,15 +5,33 @@ from typing import Annotated
 
 import typer
 
-from verglas.cli import camera, cases, icing, radar
+from verglas.cli import (
+    camera,
+    cases,
+    demo,
+    icing,
+    radar,
+    service,
+    service_accounts,
+    service_init,
+    service_replay,
+)
 from verglas.cli.messages import say
 from verglas.errors import VerglasError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+app.command()(demo.demo)
+app.command()(service_init.init)
+app.command()(service.serve)
+app.command()(service_replay.replay)
+app.command()(service.backup)
+app.command()(service.restore)
 app.add_typer(icing.app, name="icing")
 app.add_typer(camera.app, name="camera")
 app.add_typer(radar.app, name="radar")
 app.add_typer(cases.app, name="cases")
+app.add_typer(service_accounts.users, name="users")
+app.add_typer(service_accounts.tokens, name="tokens")
 
 
 def _show_version(asked: bool) -> None:

@@ -9,6 +9,7 @@ from pydantic import (
     BaseModel,
     ConfigDict,
     Field,
+    IPvAnyNetwork,
     SecretStr,
     ValidationInfo,
     field_validator,
@@ -139,9 +140,22 @@ class ServerSettings(_Section):
     host: str = "127.0.0.1"
     port: Annotated[int, Field(ge=0, le=65_535)] = 8080
     public_url: str | None = None
-    allowed_hosts: tuple[str, ...] = ()
-    max_upload_mb: Annotated[float, Field(gt=0, le=4096)] = 64
+    allowed_hosts: tuple[Annotated[str, Field(pattern=r"^[A-Za-z0-9._-]+$")], ...] = ()
+    trusted_proxies: tuple[IPvAnyNetwork, ...] = ()
+    max_upload_mb: Annotated[float, Field(ge=1, le=4096)] = 64
     session_hours: Annotated[float, Field(gt=0, le=8760)] = 14
+
+    @field_validator("public_url")
+    @classmethod
+    def _is_origin(cls, url: str | None) -> str | None:
+        if url is not None and not re.fullmatch(r"(?i)https?://([a-z0-9._-]+|\[[0-9a-f:]+\])(:\d+)?/?", url):
+            raise ValueError("give an address with no path, such as https://roads.example.org")
+        return url
+
+    @property
+    def upload_bytes(self) -> int:
+        """``max_upload_mb`` in bytes."""
+        return round(self.max_upload_mb * 2**20)
 
 
 class ConsoleSettings(_Section):

@@ -1,0 +1,88 @@
+"""``verglas serve``, ``backup`` and ``restore``."""
+
+import zipfile
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from verglas.cli.destinations import check_destination
+from verglas.cli.messages import say
+from verglas.cli.service_options import (
+    SETTINGS_FILE,
+    ConfigOption,
+    opened_access,
+    settings_of,
+    settings_path,
+    until_stopped,
+)
+from verglas.errors import VerglasError
+from verglas.server import Role
+
+
+def serve(
+    config: ConfigOption = SETTINGS_FILE,
+    host: Annotated[
+        str | None, typer.Option(help="The address to listen on, in place of server.host.")
+    ] = None,
+    port: Annotated[
+        int | None, typer.Option(min=0, max=65_535, help="In place of server.port; 0 picks a free one.")
+    ] = None,
+) -> None:
+    """Run the control room: its console, its API and its sources. Everybody must sign in."""
+    settings = settings_of(config)
+    given = {name: value for name, value in {"host": host, "port": port}.items() if value is not None}
+    address = settings.server.model_copy(update=given)
+    settings = settings.model_copy(update={"server": address})
+    with opened_access(settings) as access:
+        if not any(user.role == Role.ADMIN for user in access.accounts.users()):
+            raise VerglasError(
+                "The database has no admin, so nobody could sign in. If it is new, run "
+                "'verglas users add NAME --role admin'. If it was lost, run 'verglas restore'."
+            )
+
+    from verglas import console, server
+    from verglas.server.origins import is_loopback
+    from verglas.service.room import ControlRoom
+
+    def announce(url: str) -> None:
+        sites = len(room.board().sites)
+        say(f"Serving {sites:,} site{'' if sites == 1 else 's'} at {url}. Press Ctrl-C to stop.")
+        if not sites:
+            say(f"Add sites to {settings_path(config)}, and start again.")
+        if not is_loopback(address.host) and not f"{address.public_url}".lower().startswith("https:"):
+            say("Passwords cross the network unencrypted. Use a proxy with TLS, and set server.public_url.")
+
+    with until_stopped(), ControlRoom(settings) as room:
+        app = server.create_app(room)
+        console.mount(app, room)
+        server.serve(app, address.host, address.port, announce)
+
+
+def backup(
+    file: Annotated[Path, typer.Argument(help="The zip file to write.")], config: ConfigOption = SETTINGS_FILE
+) -> None:
+    """Save the database, the case base and trained models to one file. The service may be running."""
+    settings = settings_of(config)
+    check_destination(file, [settings_path(config)])
+    if file.exists() and not (file.suffix == ".zip" and zipfile.is_zipfile(file)):
+        raise VerglasError(f"{file}: is there already, and is no earlier backup. Give another name.")
+
+    from verglas.service.backups import back_up
+
+    back_up(settings, file)
+    say(f"Wrote {file} ({file.stat().st_size / 2**20:,.1f} MB). Keep {settings_path(config)} with it.")
+
+
+def restore(
+    file: Annotated[Path, typer.Argument(help="A file from `verglas backup`.")],
+    config: ConfigOption = SETTINGS_FILE,
+    replace: Annotated[bool, typer.Option("--replace", help="Discard what the database holds now.")] = False,
+) -> None:
+    """Load a backup into SQLite or PostgreSQL, whichever it came from. Stop the service first."""
+    settings = settings_of(config)
+
+    from verglas.service import backups
+
+    backups.restore(settings, file, replace=replace)
+    say(f"Restored {file}. Users and tokens are as they were then: revoke again any that you revoked since.")

@@ -1,0 +1,75 @@
+"""Pictures, road zones, corrections and retraining."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Response
+from pydantic import Field
+
+from verglas.server.api.given import PREFIX, Admin, Operator, Room, Time
+from verglas.service.views import CameraStatus, Training
+from verglas.service.views.base import Form
+from verglas.surface import State
+
+router = APIRouter(prefix=PREFIX, tags=["cameras"])
+
+Fraction = Annotated[float, Field(ge=0, le=1)]
+Polygon = Annotated[list[tuple[Fraction, Fraction]], Field(min_length=3, max_length=200)]
+
+
+class Zone(Form):
+    """Where the road is in the picture."""
+
+    polygons: Annotated[list[Polygon], Field(max_length=20)]
+    """Corners as fractions of the frame, across and down from its top left. An empty list erases the zone."""
+
+
+class Correction(Form):
+    """What a picture really shows."""
+
+    state: State
+    time: Time | None = None
+    """Of the picture that was looked at. By default, the latest."""
+
+
+class Jpeg(Response):
+    """A picture."""
+
+    media_type = "image/jpeg"
+
+
+@router.get("/sites/{id:path}/picture.jpg", response_class=Jpeg)
+def picture(
+    id: str, room: Room, overlay: Annotated[bool, Query(description="Draw the block map on it.")] = False
+) -> Response:
+    """The latest picture."""
+    return Jpeg(room.cameras.picture(id, overlay))
+
+
+@router.get("/sites/{id:path}/camera")
+def camera(id: str, room: Room) -> CameraStatus:
+    """The verdict on the latest picture, and the road zone."""
+    return room.cameras.status(id)
+
+
+@router.put("/sites/{id:path}/camera/zone")
+def set_zone(id: str, zone: Zone, room: Room, by: Operator) -> CameraStatus:
+    """Mark the road."""
+    return room.cameras.set_zone(id, zone.polygons, by)
+
+
+@router.post("/sites/{id:path}/camera/corrections")
+def correct(id: str, correction: Correction, room: Room, by: Operator) -> CameraStatus:
+    """Correct a verdict. The picture is kept as a training label."""
+    return room.cameras.correct(id, correction.state, by, correction.time)
+
+
+@router.post("/training", status_code=202)
+def retrain(room: Room, by: Admin) -> Training:
+    """Start retraining the cameras' model on the corrections. Needs an admin."""
+    return room.cameras.retrain(by)
+
+
+@router.get("/training")
+def training(room: Room) -> Training:
+    """How the latest retraining stands."""
+    return room.cameras.training()

@@ -1,0 +1,104 @@
+"""The board, each site, and what operators decide about them."""
+
+from functools import partial
+from operator import attrgetter
+from typing import Annotated, Any, Literal
+
+from fastapi import APIRouter, Query, Response
+
+from verglas.network.terms import Source
+from verglas.server.api.given import PREFIX, OfSite, Operator, Room, Since, Until
+from verglas.server.api.lists import Csv, Page, whole
+from verglas.service.views import Decision, ForecastPoint, NewDecision, NewOutage, Outage, Site, SiteDetail
+
+router = APIRouter(prefix=PREFIX, tags=["sites"])
+
+Order = Annotated[
+    Literal["rank", "id"], Query(description="Ranks change between pages. To walk all pages, order by `id`.")
+]
+
+
+@router.get("/sites", response_model=list[Site])
+async def sites(room: Room, page: Page, order: Order = "rank") -> Response:
+    """The board: every site, by time to ice."""
+    ranked = room.board().sites
+    return page.of(ranked if order == "rank" else sorted(ranked, key=attrgetter("id")))
+
+
+@router.get("/sites.csv", response_class=Csv)
+def export_sites(room: Room) -> Response:
+    """The whole board."""
+    return Csv.of(room, "sites", Site, room.board().sites)
+
+
+@router.get("/sites/{id:path}/detail")
+def site_detail(id: str, room: Room) -> SiteDetail:
+    """The site's page: recent readings, forecast, camera, alerts and decisions."""
+    return room.sites.detail(id)
+
+
+@router.get("/sites/{id:path}/forecast.csv", response_class=Csv)
+def export_forecast(id: str, room: Room) -> Response:
+    """The site's present forecast."""
+    return Csv.of(room, "forecast", ForecastPoint, room.sites.detail(id).forecast)
+
+
+@router.get("/sites/{id:path}/readings", response_model=list[dict[str, Any]])
+def readings(id: str, room: Room, page: Page, since: Since = None, until: Until = None) -> Response:
+    """The station's readings as stored, oldest first, under the station log's column names."""
+    stored = room.sites.readings(id, since, until)
+    return page.found(lambda limit, offset: stored.slice(offset, limit).to_dicts())
+
+
+@router.get("/sites/{id:path}/readings.csv", response_class=Csv)
+def export_readings(id: str, room: Room, since: Since = None, until: Until = None) -> Response:
+    """A station log that the commands can read."""
+    return Csv.of_frame(room, "readings", room.sites.readings(id, since, until))
+
+
+@router.post("/sites/{id:path}/decisions", status_code=201)
+def decide(id: str, decision: NewDecision, room: Room, by: Operator) -> Decision:
+    """Log "treated" or "no action", with what was known at that moment."""
+    return room.sites.decide(id, decision, by)
+
+
+@router.post("/sites/{id:path}/outages", status_code=201)
+def take_out_of_service(id: str, outage: NewOutage, room: Room, by: Operator) -> Outage:
+    """Take one of the site's sources out of service."""
+    return room.sites.take_out_of_service(id, outage, by)
+
+
+@router.delete("/sites/{id:path}/outages/{source}", status_code=204)
+def return_to_service(id: str, source: Source, room: Room, by: Operator) -> None:
+    """Put a source back before its end date."""
+    room.sites.return_to_service(id, source, by)
+
+
+@router.get("/sites/{id:path}")
+def site(id: str, room: Room) -> Site:
+    """One row of the board."""
+    return room.sites.get(id)
+
+
+@router.get("/decisions", response_model=list[Decision])
+def decisions(room: Room, page: Page, site_id: OfSite = None, since: Since = None) -> Response:
+    """Newest first."""
+    return page.found(partial(room.sites.decisions, site_id, since))
+
+
+@router.get("/decisions.csv", response_class=Csv)
+def export_decisions(room: Room, site_id: OfSite = None, since: Since = None) -> Response:
+    """Newest first."""
+    return Csv.of(room, "decisions", Decision, whole(partial(room.sites.decisions, site_id, since)))
+
+
+@router.get("/outages", response_model=list[Outage])
+def outages(room: Room, page: Page) -> Response:
+    """The sources that are out of service."""
+    return page.of(room.sites.outages())
+
+
+@router.get("/outages.csv", response_class=Csv)
+def export_outages(room: Room) -> Response:
+    """The sources that are out of service."""
+    return Csv.of(room, "outages", Outage, room.sites.outages())

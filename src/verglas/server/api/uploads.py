@@ -1,0 +1,89 @@
+"""Observations coming in. The file is the request's body, and the reply comes once it is on disk."""
+
+from collections.abc import Callable
+from typing import Annotated, Any, Literal, TypeVar
+
+import anyio
+from fastapi import APIRouter, Depends, HTTPException, Query, Request
+
+from verglas.errors import VerglasError
+from verglas.readings import ReadOptions
+from verglas.server.api.given import PREFIX, Operator, Room, Text, Time
+from verglas.server.bodies import BODY_KEY
+from verglas.server.packing import check_packed
+from verglas.service.views import Receipt
+
+T = TypeVar("T")
+router = APIRouter(prefix=PREFIX, tags=["uploads"])
+
+_FILE = {"schema": {"type": "string", "format": "binary"}}
+_RECORDS = {
+    "schema": {"type": "array", "items": {"type": "object"}},
+    "example": [{"station": "A1", "time": "2026-01-15T03:00:00+02:00", "surface_temp_c": -0.4}],
+}
+
+
+def _takes(content: dict[str, Any]) -> dict[str, Any]:
+    return {"requestBody": {"required": True, "content": content}}
+
+
+TAKES_TABLE = _takes({"application/json": _RECORDS, "text/csv": _FILE, "application/octet-stream": _FILE})
+
+
+async def with_upload(request: Request, take: Callable[[bytes], T]) -> T:
+    """Read the body within the limit for files, and hand it to ``take`` in a thread."""
+    if request.headers.get("content-type", "").startswith("multipart/"):
+        raise HTTPException(415, "Send the file itself as the body, as `curl --data-binary @FILE` does.")
+    limit = request.scope[BODY_KEY].limit = request.app.policy.upload_bytes
+    content = await request.body()
+    if not content:
+        raise VerglasError("The request has no body. Send the file, as `curl --data-binary @FILE` does.")
+
+    def checked() -> T:
+        check_packed(content, limit)
+        return take(content)
+
+    return await anyio.to_thread.run_sync(checked, limiter=request.app.uploading)
+
+
+async def _options(
+    room: Room,
+    timezone: Annotated[
+        Text | None, Query(description="Of times without one. By default, the room's.")
+    ] = None,
+    date_order: Annotated[Literal["dmy", "mdy", "ymd"] | None, Query(description="For 01/02/2024.")] = None,
+    station: Annotated[Text | None, Query(description="The site, for a log with no station column.")] = None,
+    map: Annotated[list[Text] | None, Query(max_length=100, description="`NAME=COLUMN`, as `--map`.")] = None,
+) -> ReadOptions:
+    pairs = [pair.partition("=") for pair in map or ()]
+    columns = {name.strip(): column.strip() for name, _, column in pairs}
+    if len(columns) < len(pairs) or "" in (*columns, *columns.values()):
+        raise VerglasError("map: write each as NAME=COLUMN, such as time=Recorded, and give each name once.")
+    return ReadOptions(columns, timezone or room.settings.timezone, date_order, station=station)
+
+
+Options = Annotated[ReadOptions, Depends(_options)]
+
+
+@router.post("/readings", openapi_extra=TAKES_TABLE)
+async def upload_readings(request: Request, room: Room, by: Operator, options: Options) -> Receipt:
+    """A station log, in any format that the commands read. Sending it again changes nothing."""
+    return await with_upload(request, lambda content: room.intake.readings(content, by, options))
+
+
+@router.post("/sites/{id:path}/sweeps", openapi_extra=TAKES_TABLE)
+async def upload_sweeps(id: str, request: Request, room: Room, by: Operator, options: Options) -> Receipt:
+    """A sensor log for the site's radar: `time` and the model's channels."""
+    return await with_upload(request, lambda content: room.intake.sweeps(id, content, by, options))
+
+
+@router.post("/sites/{id:path}/pictures", openapi_extra=_takes({"image/jpeg": _FILE, "image/png": _FILE}))
+async def upload_picture(
+    id: str,
+    request: Request,
+    room: Room,
+    by: Operator,
+    time: Annotated[Time | None, Query(description="When it was taken.")] = None,
+) -> Receipt:
+    """A picture from the site's camera."""
+    return await with_upload(request, lambda content: room.intake.picture(id, content, by, time))

@@ -1,0 +1,87 @@
+"""Every refusal as a status and ``{"detail": "a message"}``."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from fastapi import FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+from pydantic import BaseModel
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
+
+from verglas.errors import VerglasError
+from verglas.server.attempts import TooManyAttempts
+from verglas.server.callers import Forbidden
+from verglas.service.refusals import Conflict, NotFound
+from verglas.store import StoreUnavailable
+
+_STATUS = {Forbidden: 403, NotFound: 404, Conflict: 409, TooManyAttempts: 429, StoreUnavailable: 503}
+_MOST_FAULTS = 5
+_LONGEST = 2000
+
+
+class Problem(BaseModel):
+    """Why a request was refused, and how to mend it."""
+
+    detail: str
+
+
+DOCUMENTED: dict[int | str, dict[str, Any]] = {
+    "4XX": {"model": Problem, "description": "The request was refused."},
+    503: {"model": Problem, "description": "The database cannot be used just now. Send the request again."},
+}
+
+
+def problem(status: int, detail: str, headers: Mapping[str, str] | None = None) -> JSONResponse:
+    """A refusal. Its message may quote the request, so it is cut short and made encodable."""
+    return JSONResponse({"detail": detail[:_LONGEST].encode(errors="replace").decode()}, status, headers)
+
+
+def status_of(error: VerglasError) -> int:
+    """Bad input, unless the error's kind says otherwise."""
+    return next((status for kind, status in _STATUS.items() if isinstance(error, kind)), 422)
+
+
+def unavailable_to_strangers() -> JSONResponse:
+    """The store's own message names its file or host."""
+    detail = "The database cannot be used, so nobody can be identified. The service's log says why."
+    return problem(503, detail, {"Retry-After": "5"})
+
+
+def handle_failures(app: FastAPI) -> None:
+    """Install the handlers."""
+
+    @app.exception_handler(VerglasError)
+    async def refused(_: Request, error: VerglasError) -> JSONResponse:
+        status = status_of(error)
+        return problem(status, str(error), {"Retry-After": "5"} if status == 503 else None)
+
+    @app.exception_handler(RequestValidationError)
+    async def invalid(_: Request, error: RequestValidationError) -> JSONResponse:
+        return problem(422, " ".join(map(_in_words, error.errors()[:_MOST_FAULTS])))
+
+    @app.exception_handler(HTTPException)
+    async def not_served(request: Request, error: HTTPException) -> JSONResponse:
+        words = {
+            404: f"There is nothing at {request.scope['path']}. The API is listed at /docs.",
+            405: f"{request.scope['path']} does not take {request.method}. The API is listed at /docs.",
+        }
+        return problem(error.status_code, words.get(error.status_code, error.detail), error.headers)
+
+    @app.exception_handler(ClientDisconnect)
+    async def left(_: Request, __: ClientDisconnect) -> JSONResponse:
+        return problem(400, "The request was cut short.")
+
+    @app.exception_handler(Exception)
+    async def failed(_: Request, __: Exception) -> JSONResponse:
+        return problem(500, "This is a fault in Verglas. The service's log has the details.")
+
+
+def _in_words(fault: Mapping[str, Any]) -> str:
+    """Never the value itself, which may be a password."""
+    if fault["type"] == "json_invalid":
+        return f"The body is not valid JSON: {fault['ctx']['error']}, at character {fault['loc'][-1]}."
+    if tuple(fault["loc"]) == ("body",):
+        return "The body must be a JSON object, sent with Content-Type: application/json."
+    return f"{'.'.join(map(str, fault['loc'][1:]))}: {fault['msg']}."

@@ -1,0 +1,169 @@
+"""The one check that every request passes before any route, file or later middleware sees it."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from urllib.parse import quote, urlencode
+
+from starlette.datastructures import Headers, MutableHeaders
+from starlette.requests import Request
+from starlette.responses import RedirectResponse, Response
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from starlette.websockets import WebSocketClose
+
+from verglas.server.access import Access
+from verglas.server.bodies import BODY_KEY, FORM_BYTES, JSON_BYTES, Body
+from verglas.server.callers import CALLER_KEY, Caller, Forbidden, Role
+from verglas.server.failures import problem, unavailable_to_strangers
+from verglas.server.lasting import while_allowed
+from verglas.server.origins import Origins, is_loopback
+from verglas.store import StoreUnavailable
+
+OPEN_PATHS = frozenset({"/healthz", "/sign-in"})
+_OWN_ACCOUNT = frozenset({"/account", "/sign-out"})
+_READING = frozenset({"GET", "HEAD", "OPTIONS"})
+_FORWARDING = ("forwarded", "x-forwarded-for", "x-forwarded-host", "x-real-ip")
+_VISITOR = Caller("demo", Role.ADMIN)
+_SECONDS_BETWEEN_COMPLAINTS = 30
+_UNLESS_SET = {
+    "Cache-Control": "no-store",
+    "Content-Security-Policy": "default-src 'self'; base-uri 'none'; frame-ancestors 'none'",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Referrer-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+}
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Policy:
+    """What the guard holds requests to."""
+
+    access: Access
+    origins: Origins
+    upload_bytes: int
+    exercise: str | None
+    open_to_all: bool
+
+    @property
+    def session_cookie(self) -> str:
+        """Browsers share cookies between ports, and a replay must not sign the real screen out."""
+        return f"verglas_{self.exercise}_session" if self.exercise else "verglas_session"
+
+
+class Guard:
+    """Denies by default: a new route needs a viewer to read, and an operator for anything else."""
+
+    def __init__(self, app: ASGIApp, policy: Policy) -> None:
+        self._app = app
+        self._policy = policy
+        self._headers = _UNLESS_SET | ({"Verglas-Exercise": policy.exercise} if policy.exercise else {})
+        self._complained_at = -float("inf")
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "lifespan":
+            return await self._app(scope, receive, send)
+        if scope["type"] == "websocket":
+            # Live updates are event streams, so there is nothing for a websocket to reach.
+            return await WebSocketClose(1008)(scope, receive, send)
+
+        async def marked(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                headers = MutableHeaders(scope=message)
+                for name, value in self._headers.items():
+                    headers.setdefault(name, value)
+            await send(message)
+
+        request = Request(scope)
+        body = scope[BODY_KEY] = Body(receive, request.headers, FORM_BYTES)
+        answer = self._misdirected(request) or await self._admitted(request, body)
+        await answer(scope, body, marked)
+        return None
+
+    def _misdirected(self, request: Request) -> Response | None:
+        headers, origins = request.headers, self._policy.origins
+        if not origins.answers_to(headers):
+            return problem(400, "This Host is not known here. Set server.public_url or server.allowed_hosts.")
+        if not origins.is_own_page(headers) or (request.method not in _READING and _is_foreign(headers)):
+            return problem(
+                403, "Another site's page may not call this. Behind a proxy, set server.public_url."
+            )
+        if self._policy.open_to_all and not _is_local(request):
+            return problem(403, "The demo has no sign-in, so it answers on this machine only.")
+        if not request.scope["path"].isprintable():
+            return problem(400, "The path holds a control character.")
+        return None
+
+    async def _admitted(self, request: Request, body: Body) -> ASGIApp:
+        path = request.scope["path"]
+        if path in OPEN_PATHS:
+            return self._app
+        identify = self._identifier(request)
+        try:
+            caller = await asyncio.to_thread(identify) if identify else None
+        except StoreUnavailable as error:
+            self._complain(error)
+            return unavailable_to_strangers()
+        if not (identify and caller):
+            return _unknown(request)
+        try:
+            caller.require(
+                Role.VIEWER if request.method in _READING or path in _OWN_ACCOUNT else Role.OPERATOR
+            )
+        except Forbidden as error:
+            return problem(403, str(error))
+        request.scope[CALLER_KEY] = caller
+        is_file = request.headers.get("content-type", "").startswith("multipart/") and path.startswith(
+            "/console/"
+        )
+        body.limit = self._policy.upload_bytes if is_file else JSON_BYTES
+
+        async def still_allowed() -> bool:
+            try:
+                return await asyncio.to_thread(identify) == caller
+            except StoreUnavailable:
+                # An open stream is how its reader learns that the database is lost.
+                return True
+
+        return partial(
+            while_allowed, self._app, still_allowed=still_allowed, refusal=lambda: _unknown(request)
+        )
+
+    def _identifier(self, request: Request) -> Callable[[], Caller | None] | None:
+        if self._policy.open_to_all:
+            return lambda: _VISITOR
+        scheme, _, secret = request.headers.get("authorization", "").partition(" ")
+        if scheme.lower() == "bearer":
+            return partial(self._policy.access.token_caller, secret.strip())
+        if session := request.cookies.get(self._policy.session_cookie):
+            return partial(self._policy.access.session_caller, session)
+        return None
+
+    def _complain(self, error: StoreUnavailable) -> None:
+        if time.monotonic() - self._complained_at > _SECONDS_BETWEEN_COMPLAINTS:
+            self._complained_at = time.monotonic()
+            _log.error("%s", error)
+
+
+def _is_foreign(headers: Headers) -> bool:
+    return headers.get("sec-fetch-site", "none") not in ("same-origin", "none")
+
+
+def _is_local(request: Request) -> bool:
+    is_proxied = any(name in request.headers for name in _FORWARDING)
+    return bool(request.client and is_loopback(request.client.host)) and not is_proxied
+
+
+def _unknown(request: Request) -> Response:
+    path, query = request.scope["path"], request.scope["query_string"].decode("latin-1")
+    is_page = request.method == "GET" and "text/html" in request.headers.get("accept", "")
+    if is_page and not path.startswith("/api/"):
+        wanted = quote(path) + (f"?{query}" if query else "")
+        return RedirectResponse(
+            "/sign-in" + ("" if wanted == "/" else f"?{urlencode({'next': wanted})}"), 303
+        )
+    detail = "Sign in, or send a token that is in force as 'Authorization: Bearer TOKEN'."
+    return problem(401, detail, {"WWW-Authenticate": "Bearer"})

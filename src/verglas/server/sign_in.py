@@ -1,0 +1,202 @@
+"""The sign-in page, and the page on which users change their password and sign out."""
+
+from base64 import b64encode
+from hashlib import sha256
+from typing import Annotated
+
+import anyio
+import htpy as h
+from fastapi import APIRouter, Form, Request, Response
+from fastapi.responses import HTMLResponse, RedirectResponse
+from markupsafe import Markup
+
+from verglas.errors import VerglasError
+from verglas.server.access import WrongPassword, plain_name
+from verglas.server.attempts import TooManyAttempts
+from verglas.server.callers import Forbidden, caller_of
+from verglas.server.failures import status_of
+from verglas.server.guard import Policy
+from verglas.server.passwords import SHORTEST
+from verglas.store import StoreUnavailable
+
+Typed = Annotated[str, Form()]
+_LONGEST_COOKIE_S = 400 * 86_400
+_EXERCISES = {
+    "replay": "Replay of past logs. Nothing here is live.",
+    "simulated": "Simulated. Nothing here is real.",
+}
+_STYLE = """
+:root { color-scheme: dark }
+body { margin: 0; min-height: 100vh; display: grid; place-items: center; background: #0d1219; color: #e6ebf2;
+  font: 1rem/1.5 system-ui, sans-serif }
+main { box-sizing: border-box; width: min(24rem, 92vw); margin: 1rem 0; padding: 2rem; background: #151c26;
+  border: 1px solid #273241; border-radius: .75rem }
+h1 { margin: 0 0 1rem; font-size: 1.4rem; overflow-wrap: anywhere }
+p, label { color: #9aa8ba }
+label { display: block; margin-top: 1rem; font-size: .9rem }
+input, button { box-sizing: border-box; width: 100%; padding: .65rem .75rem; border: 1px solid #3a485c;
+  border-radius: .4rem; background: #0d1219; color: #e6ebf2; font: 1rem system-ui, sans-serif }
+input { margin-top: .3rem }
+button { margin-top: 1.5rem; cursor: pointer; font-weight: 600 }
+button.main { background: #8ec5ff; border-color: #8ec5ff; color: #0d1219 }
+:focus-visible { outline: 2px solid #8ec5ff; outline-offset: 2px }
+a { color: #8ec5ff }
+.notice { padding: .6rem .75rem; border-left: 3px solid #f5c26b; background: #262418; color: #f5dcae }
+"""
+_STYLE_HASH = b64encode(sha256(_STYLE.encode()).digest()).decode()
+_CONTENT_POLICY = (
+    f"default-src 'none'; style-src 'sha256-{_STYLE_HASH}'; img-src data:; form-action 'self'; "
+    "base-uri 'none'; frame-ancestors 'none'"
+)
+
+
+def sign_in_routes(policy: Policy) -> APIRouter:
+    """Plain forms, which work without a script."""
+    router = APIRouter(include_in_schema=False)
+    access = policy.access
+    # A flood of guesses then takes one core at most, and none of the threads that serve the board.
+    hashing = anyio.CapacityLimiter(1)
+
+    def page(title: str, content: h.Node, error: VerglasError | None = None) -> Response:
+        notices = [_EXERCISES.get(policy.exercise or ""), _in_public(error)]
+        head = h.head[
+            h.meta(charset="utf-8"),
+            h.meta(name="viewport", content="width=device-width, initial-scale=1"),
+            h.link(rel="icon", href="data:,"),
+            h.title[title],
+            h.style[Markup(_STYLE)],
+        ]
+        body = h.main[h.h1[title], [h.p(".notice", role="alert")[n] for n in notices if n], content]
+        headers = {"Content-Security-Policy": _CONTENT_POLICY}
+        if isinstance(error, TooManyAttempts):
+            headers["Retry-After"] = str(error.seconds)
+        status = 200 if error is None else 401 if isinstance(error, WrongPassword) else status_of(error)
+        return HTMLResponse(str(h.html(lang="en")[head, h.body[body]]), status, headers)
+
+    async def signed_in(request: Request, name: str, password: str, then: str) -> Response:
+        known = _browser_cookie(name)
+        secrets = await anyio.to_thread.run_sync(
+            access.sign_in, name, password, _address(request), request.cookies.get(known, ""), limiter=hashing
+        )
+        response = RedirectResponse(then if _is_own_path(then) else "/", 303)
+        # Behind a proxy that ends TLS, only the browser's Origin tells of it.
+        secure = request.headers.get("origin", request.scope["scheme"]).startswith("https")
+        for cookie, value in ((policy.session_cookie, secrets.session), (known, secrets.browser)):
+            response.set_cookie(
+                cookie, value, _LONGEST_COOKIE_S, secure=secure, httponly=True, samesite="lax"
+            )
+        return response
+
+    @router.get("/sign-in")
+    async def ask(next: str = "/") -> Response:
+        return RedirectResponse("/", 303) if policy.open_to_all else page("Verglas", _sign_in_form("", next))
+
+    @router.post("/sign-in")
+    async def sign_in(
+        request: Request, name: Typed = "", password: Typed = "", next: Typed = "/"
+    ) -> Response:
+        try:
+            return await signed_in(request, name, password, next)
+        except VerglasError as error:
+            return page("Verglas", _sign_in_form(name, next), error)
+
+    @router.get("/account")
+    async def account(request: Request) -> Response:
+        return page(_user_of(request), _account_forms(request))
+
+    @router.post("/account")
+    async def change_password(
+        request: Request, old: Typed = "", new: Typed = "", again: Typed = ""
+    ) -> Response:
+        name = _user_of(request)
+
+        def change() -> None:
+            if new != again:
+                raise VerglasError("The two new passwords differ. Type them again.")
+            access.check_password(
+                name, old, _address(request), request.cookies.get(_browser_cookie(name), "")
+            )
+            access.change_user(name, name, password=new)
+
+        try:
+            # The change ends this very session, which must not cut off the reply that starts the next.
+            with anyio.CancelScope(shield=True):
+                await anyio.to_thread.run_sync(change, limiter=hashing)
+                response = await signed_in(request, name, new, "/")
+        except VerglasError as error:
+            return page(name, _account_forms(request), error)
+        return response
+
+    @router.post("/sign-out")
+    def sign_out(request: Request) -> Response:
+        name = _user_of(request)
+        access.sign_out(request.cookies[policy.session_cookie], name)
+        response = RedirectResponse("/sign-in", 303)
+        response.delete_cookie(policy.session_cookie)
+        return response
+
+    return router
+
+
+def _sign_in_form(name: str, then: str) -> h.Node:
+    return h.form(method="post", action="/sign-in")[
+        h.input(type="hidden", name="next", value=then),
+        h.label[
+            "Name",
+            h.input(
+                name="name",
+                value=name,
+                autocomplete="username",
+                autocapitalize="none",
+                required=True,
+                autofocus=not name,
+            ),
+        ],
+        _password_field("Password", "password", "current-password", autofocus=bool(name)),
+        h.button(".main")["Sign in"],
+    ]
+
+
+def _account_forms(request: Request) -> h.Node:
+    return [
+        h.p[f"Signed in as {caller_of(request).role}. ", h.a(href="/")["Back to the board"]],
+        h.form(method="post", action="/sign-out")[h.button(".main")["Sign out"]],
+        h.form(method="post", action="/account")[
+            _password_field("Present password", "old", "current-password"),
+            _password_field(f"New password, of at least {SHORTEST} characters", "new", "new-password"),
+            _password_field("New password again", "again", "new-password"),
+            h.button["Change password"],
+        ],
+    ]
+
+
+def _password_field(label: str, name: str, kind: str, autofocus: bool = False) -> h.Node:
+    return h.label[
+        label, h.input(type="password", name=name, autocomplete=kind, required=True, autofocus=autofocus)
+    ]
+
+
+def _in_public(error: VerglasError | None) -> str | None:
+    if isinstance(error, StoreUnavailable):
+        return "The database cannot be used just now: it is away, or its disk is full."
+    return None if error is None else str(error)
+
+
+def _user_of(request: Request) -> str:
+    caller = caller_of(request)
+    if not caller.signed_in:
+        raise Forbidden("This page is for users who have signed in with a password.")
+    return caller.name
+
+
+def _address(request: Request) -> str:
+    return request.client.host if request.client else ""
+
+
+def _browser_cookie(name: str) -> str:
+    """One for each user, as a control room's computer is shared."""
+    return f"verglas_known_{sha256(plain_name(name).encode(errors='replace')).hexdigest()[:8]}"
+
+
+def _is_own_path(path: str) -> bool:
+    return path.startswith("/") and not path.startswith("//") and "\\" not in path and path.isprintable()
