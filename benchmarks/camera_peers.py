@@ -35,7 +35,7 @@ class OriginalBackbone:
         self._model = Dinov2Model.from_pretrained("facebook/dinov2-small").eval()
 
     def tokens(self, pictures, layers=None):
-        """The outputs for a batch of 224 px pictures: the last layer's, or those of ``layers`` side by side."""
+        """For 224 px pictures: the last layer's outputs, or those of ``layers`` side by side."""
         import torch
 
         scaled = (np.float32(pictures) / 255 - np.float32([0.485, 0.456, 0.406])) / np.float32(

@@ -8,7 +8,7 @@ from sklearn.linear_model import LogisticRegression
 from verglas.camera import CameraModel, Example, Road, evaluate, train
 from verglas.camera.examples import example_folds
 from verglas.camera.fitting import fit_linear, fit_temperature
-from verglas.camera.heads import softmax
+from verglas.camera.heads import LinearHead, softmax
 from verglas.camera.samples import Rows
 from verglas.errors import VerglasError
 from verglas.surface import KNOWN_STATES, State
@@ -81,7 +81,8 @@ def test_the_linear_head_agrees_with_scikit_learn():
     random = np.random.default_rng(0)
     labels = np.arange(300) % 3
     features = (random.normal(size=(300, 4)) + np.eye(4)[labels]).astype(np.float32)
-    head = fit_linear(Rows(features, np.eye(3, dtype="f4")[labels], np.arange(300), labels * 0), None)
+    zero = LinearHead.blank(features.mean(axis=0), features.std(axis=0), 3)
+    head = fit_linear(Rows(features, np.eye(3, dtype="f4")[labels], np.arange(300), labels * 0), zero)
     points = np.column_stack([(features - head.mean) / head.scale, np.ones(300)])
     expected = LogisticRegression(C=1 / 4, fit_intercept=False).fit(points, labels).predict_proba(points)
     np.testing.assert_allclose(softmax(head.scores(features)), expected, atol=5e-3)
@@ -104,3 +105,18 @@ def test_evaluation_by_hand(classic, simulated):
         ("snow", 0.5, 1, 0, 1),
         ("all", 0.6667, 0.8889, 0.25, 1),
     ]
+
+
+def test_dry_needs_more_evidence_than_other_states(classic, simulated):
+    hesitant = replace(classic, temperature=50.0)
+    assert "unsure" in hesitant.classify(simulated("dry")).reason
+    assert hesitant.classify(simulated("snow")).state == "snow"
+
+    def backlit(state, seed):
+        return np.vstack([simulated("snow", seed)[:60], simulated(state, seed)[60:] // 4])
+
+    road = Road.from_mask(np.indices((140, 140))[0] >= 60)
+    lessons = [
+        Example(backlit(state, seed), state, road=road) for state in KNOWN_STATES[:2] for seed in (1, 2, 3)
+    ]
+    assert "too dark on the road" in train(lessons, features="classic").classify(backlit("dry", 0)).reason

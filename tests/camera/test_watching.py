@@ -64,7 +64,9 @@ def test_a_still_video_is_frozen(classic, simulated, tmp_path):
     assert "frozen" in results[-1].verdict.reason
 
 
-@pytest.mark.parametrize(("name", "options"), [("a.mp4", {"movflags": "faststart"}), ("a.mkv", {})])
+@pytest.mark.parametrize(
+    ("name", "options"), [("a.mp4", {"movflags": "faststart"}), ("a.mkv", {}), ("a.avi", {})]
+)
 def test_a_truncated_video_gives_its_frames_and_then_says_so(classic, simulated, tmp_path, name, options):
     path = write_video(tmp_path / name, [simulated("wet", seed) for seed in range(20)], **options)
     path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])

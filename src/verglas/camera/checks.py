@@ -54,8 +54,10 @@ class Look:
 
     def sharpness(self) -> float:
         """Fine detail against coarse, in the less sharp direction. Sums of three damp the noise."""
-        ratios = []
-        for lines in (self.scene, self.scene.T):
+        # Lettering and borders stay sharp whatever the lens does, so only the middle is judged.
+        top, left = len(self.grey) // 5, self.grey.shape[1] // 20
+        middle, ratios = self.grey[top:-top, left:-left], []
+        for lines in (middle, middle.T):
             quiet = lines[:, :-2:3] + lines[:, 1:-1:3] + lines[:, 2::3]
             fine, coarse = quiet[4:] - 2 * quiet[2:-2] + quiet[:-4], quiet[8:] - quiet[:-8]
             ratios.append(np.sqrt(np.square(fine).mean() / (np.square(coarse).mean() + 1e-6)))
@@ -85,10 +87,10 @@ class Look:
         height = len(self.grey)
         upper = np.sort(self.rgb[:, height // 12 : height // 3 : 2, ::2].max(axis=0), axis=None)
         sky = upper[len(upper) * 3 // 4]
-        red, _, blue = self.rgb[:, ::3, ::3].mean(axis=(1, 2))
+        red, _, blue = self.rgb[:, height // 2 :: 3, ::3].mean(axis=(1, 2))
         if self.monochrome:
             return bool(sky < max(150, self.grey[height // 2 :].mean() + 30))
-        return bool(sky < 90 or self._levels[1] < 100 or blue < 0.55 * red)
+        return bool(sky < 90 or self._levels[1] < 100 or blue < 0.53 * red)
 
     def same_as(self, other: "Look") -> bool:
         """Whether two frames differ by no more than a clock and a video codec can explain."""
@@ -96,3 +98,10 @@ class Look:
             return False
         change = np.abs(self.scene - other.scene)
         return bool(change.mean() < 0.25 and np.mean(change > 6) < 0.001)
+
+
+def road_brightness(rgb: Pixels, counted: NDArray[np.bool_]) -> float:
+    """The mean grey level of the ``counted`` cells of a picture."""
+    places = (np.argwhere(counted.repeat(3, axis=0).repeat(3, axis=1)) + 0.5) / counted.shape / 3
+    rows, columns = (places * rgb.shape[:2]).astype(int).T
+    return float(rgb[rows, columns].mean(axis=0) @ _LUMA)

@@ -13,6 +13,8 @@ from verglas.tuning.machine import squared_distances
 
 # The pull towards the prior, per frame: it fades as frames add up, however many blocks each one gives.
 _PRIOR_STRENGTH = 4.0
+_RIDGE_PER_PULL = 40.0
+_LOG_ODDS_PER_UNIT = 8.0
 _LANDMARKS = 200
 _MOST_SVM_ROWS = 8000
 # In standard deviations squared. A block within this of a landmark is familiar, however alike the rest are.
@@ -30,10 +32,10 @@ def fit_linear(rows: Rows, prior: LinearHead | None, partly: NDArray[np.bool_] |
     ``partly`` marks the rows whose label is sure only for some of their frame: a road is "water" for one
     puddle. A first fit picks the half of each such view that best shows the label; a second learns it.
     """
-    mean, scale = (prior.mean, prior.scale) if prior else standardising(rows.features)
+    start = prior or LinearHead.blank(*standardising(rows.features), rows.targets.shape[1])
+    mean, scale, centre = start.mean, start.scale, start.weights
     points = rows.features - mean
     points /= scale
-    centre = prior.weights if prior else np.zeros((rows.targets.shape[1], len(mean) + 1), dtype=np.float32)
     # Rare classes are lifted halfway to equal, so that plentiful dry roads do not drown them.
     weights = rows.targets @ (rows.targets.mean(axis=0) + 1e-3) ** -0.5
     pull = _PRIOR_STRENGTH / len(np.unique(rows.example))
@@ -45,8 +47,20 @@ def fit_linear(rows: Rows, prior: LinearHead | None, partly: NDArray[np.bool_] |
         first, after = np.searchsorted(views, views), np.searchsorted(views, views, side="right")
         kept = np.empty(len(order))
         kept[order] = 2 * (np.arange(len(order)) < (first + after) / 2)
-        fitted = _descend(points, rows.targets, weights * np.where(partly, kept, 1), fitted, centre, pull)
+        weights = weights * np.where(partly, kept, 1)
+        fitted = _descend(points, rows.targets, weights, fitted, centre, pull)
+    if prior is None:
+        # Logistic regression leans on the hardest rows and least squares on the typical ones. They err
+        # on different frames, and their mean does better than either.
+        fitted = (fitted + _least_squares(points, rows.targets, weights, _RIDGE_PER_PULL * pull)) / 2
     return LinearHead(mean, scale, fitted)
+
+
+def _least_squares(points: Floats, targets: Floats, weights: Floats, ridge: float) -> Floats:
+    from sklearn.linear_model import Ridge
+
+    fit = Ridge(alpha=ridge * weights.sum(), solver="cholesky").fit(points, targets, weights)
+    return (_LOG_ODDS_PER_UNIT * np.column_stack([fit.coef_, fit.intercept_])).astype(np.float32)
 
 
 def _descend(

@@ -22,6 +22,11 @@ class LinearHead:
     scale: Floats
     weights: Floats
 
+    @classmethod
+    def blank(cls, mean: Floats, scale: Floats, classes: int) -> "LinearHead":
+        """A head that knows nothing yet."""
+        return cls(mean, scale, np.zeros((classes, len(mean) + 1), dtype=np.float32))
+
     def scores(self, rows: Floats) -> Floats:
         """(rows, classes)."""
         slopes = self.weights[:, :-1] / self.scale

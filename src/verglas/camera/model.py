@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from verglas.camera.blocks import Floats, Grid
-from verglas.camera.checks import LEAST_SHARPNESS, Look
+from verglas.camera.checks import LEAST_SHARPNESS, Look, road_brightness
 from verglas.camera.features import Features, describe_blocks, features_named
 from verglas.camera.heads import Head, LinearHead, head_from_arrays, softmax
 from verglas.camera.pictures import Picture, Pixels, UnreadablePicture, decode
@@ -25,6 +25,9 @@ _KIND, _VERSION = "camera", 1
 # Inside a marked road, a cell is left out only when the finder is all but sure that something else is there.
 _SURELY_NOT_ROAD = -6.0
 _LEAST_CLEAR = 0.3
+# The darkest and the smallest of the dry roads that the default model was fitted on.
+_DARKEST_DRY_ROAD = 40
+_SMALLEST_DRY_ROAD = 0.03
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,11 +104,24 @@ class CameraModel:
             verdict = self.unknown(fault) if fault else self._read_surface(rgb, road)
         except UnreadablePicture as error:
             verdict = self.unknown(str(error))
-        if verdict.state is State.DRY and night and not self.knows_night:
-            verdict = verdict.withheld(
-                "night: a model that was not fitted on night frames cannot vouch for dry"
-            )
-        return replace(verdict, night=night)
+        verdict = replace(verdict, night=night)
+        doubt = verdict.state is State.DRY and self._doubt_about_dry(verdict, rgb, marked=road is not None)
+        return verdict.withheld(doubt) if doubt else verdict
+
+    def _doubt_about_dry(self, verdict: Verdict, rgb: Pixels, marked: bool) -> str | None:
+        """Dry is the one answer that sends nobody out, so it needs more evidence than the others."""
+        assert verdict.blocks is not None
+        counted = verdict.blocks.counted
+        if not self.knows_night:
+            if verdict.night:
+                return "night: a model that was not fitted on night frames cannot vouch for dry"
+            if road_brightness(verdict.blocks.grid.crop(rgb), counted) < _DARKEST_DRY_ROAD:
+                return "too dark on the road to vouch for dry"
+        if not marked and counted.mean() < _SMALLEST_DRY_ROAD:
+            return "too little road in view to vouch for dry: mark it with a polygon or mask"
+        if verdict.probabilities[State.DRY] < 0.5:
+            return "unsure: dry is less likely than not"
+        return None
 
     def _read_surface(self, rgb: Pixels, road: Road | None) -> Verdict:
         mask, grid = road.laid_out(*rgb.shape[:2]) if road else (None, Grid.of_frame(*rgb.shape[:2]))

@@ -85,8 +85,12 @@ def _draw_blocks(picture: Image.Image, blocks: BlockMap, scale: float) -> None:
     for number in np.flatnonzero(blocks.road >= 0.12):
         ys, xs = np.nonzero(numbers[::4, ::4] == number)
         if len(ys):
+            middle = np.hypot(xs - xs.mean(), ys - ys.mean()).argmin()
             _letter(
-                pen, (left + 4 * xs.mean(), top + 4 * ys.mean()), State(blocks.states.flat[number]), text_size
+                pen,
+                (left + 4 * xs[middle], top + 4 * ys[middle]),
+                State(blocks.states.flat[number]),
+                text_size,
             )
 
 

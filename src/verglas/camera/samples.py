@@ -24,7 +24,7 @@ from verglas.progress import Progress, silent
 from verglas.surface import KNOWN_STATES, State
 
 # These bound the time and memory of training, however many frames there are.
-_MOST_VIEWS = 5000
+_MOST_VIEWS = 5300
 _MOST_BLOCKS = 30_000
 _MOST_CELLS = 50_000
 
@@ -87,7 +87,7 @@ class Sampler:
 
     @property
     def _views_each(self) -> int:
-        return int(np.clip(_MOST_VIEWS // len(self.examples), 1, 7)) if self.alter else 1
+        return int(np.clip(_MOST_VIEWS // len(self.examples), 1, 8)) if self.alter else 1
 
     def _sample(self, index: int) -> tuple[list[Rows], list[Rows], Facts]:
         example, random = self.examples[index], np.random.default_rng([self.seed, index])
@@ -144,6 +144,7 @@ class Sampler:
         pixels, codes = views.reframed(view, random, 3, (0.75, 1))
         yield views.degraded(pixels, str(random.choice(views.DEGRADATIONS)), random), codes
         yield views.retouched(views.reframed(view, random, 25, (0.35, 1.4)), random)
+        yield views.reframed(views.shadowed(view, random), random, 3, (0.8, 1))
         if self.examples[index].state in (State.SNOW, State.ICE) or random.random() < 0.4:
             yield views.roadless(view, random)
         if self.examples[index].state in (State.SNOW, State.ICE):

@@ -187,7 +187,7 @@ class Lessons:
         masked = any(self.examples[index].road for index in np.unique(self.cells.example))
         prior = start.finder if start else None if both and masked else self.borrowed_finder
         assert prior is None or isinstance(prior, LinearHead)
-        return fit_linear(self.cells, prior)
+        return fit_linear(self.cells, prior or LinearHead.blank(*standardising(self.cells.features), 2))
 
     def _linear_fit(self, start: CameraModel | None, states: tuple[State, ...]) -> Callable[[Rows], Head]:
         prior = None

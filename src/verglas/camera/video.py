@@ -44,9 +44,22 @@ def sampled_frames(container: InputContainer, every_s: float) -> Iterator[tuple[
             yield round(offset, 3), np.rot90(rgb, round(frame.rotation / 90))
     if not due:
         raise UnreadablePicture("the video holds no whole frame")
-    promised = max(
-        float((stream.duration or 0) * (stream.time_base or 0)),
-        stream.frames / float(stream.average_rate or np.inf),
-    )
+    promised = _promised_s(container)
     if offset + step + max(_MISSING_END_S, 0.02 * promised) < promised:
         raise UnreadablePicture(f"the video is truncated: it ends at {offset:.0f} of {promised:.0f} seconds")
+
+
+def _promised_s(container: InputContainer) -> float:
+    """How long the video is by its header, or 0."""
+    stream = container.streams.video[0]
+    # FFmpeg cuts an AVI's duration down to the bytes that are there, but not its count of frames.
+    if container.format.name == "avi" and stream.average_rate:
+        return float(stream.frames / stream.average_rate)
+    if stream.duration and stream.time_base:
+        return float(stream.duration * stream.time_base)
+    alone = len(container.streams) == 1
+    return (
+        (container.duration - (container.start_time or 0)) / av.time_base
+        if alone and container.duration
+        else 0.0
+    )

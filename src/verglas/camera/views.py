@@ -62,6 +62,19 @@ def retouched(view: View, random: Generator) -> View:
     return np.asarray(ImageEnhance.Sharpness(image).enhance(random.uniform(0.7, 2.5))), view[1]
 
 
+def shadowed(view: View, random: Generator) -> View:
+    """Blue shade over some of the road, which makes a dry one as dark as a wet one."""
+    rgb, codes = view
+    grain = int(random.choice([2, 3, 5, 12]))
+    pattern = Image.fromarray(random.random((2 * grain, grain), dtype=np.float32))
+    levels = np.asarray(pattern.resize((SIDE, SIDE), Image.Resampling.BICUBIC))
+    shade = (levels <= np.quantile(levels, random.uniform(0.3, 1))) & (codes > NOT_ROAD)
+    edge = Image.fromarray(np.uint8(255) * shade).filter(ImageFilter.GaussianBlur(random.uniform(0.5, 3)))
+    dark = rgb * (random.uniform(0.3, 0.65) * random.uniform(1, 1.18) ** np.array([-1, 0, 1]))
+    shaded = Image.composite(Image.fromarray(dark.astype(np.uint8)), Image.fromarray(rgb), edge)
+    return np.asarray(shaded), codes
+
+
 def degraded(rgb: Pixels, how: str, random: Generator) -> Pixels:
     """The picture after one of ``DEGRADATIONS``."""
     image = Image.fromarray(rgb)

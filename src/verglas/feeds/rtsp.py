@@ -1,5 +1,6 @@
 """A camera's video over RTSP."""
 
+import time
 from collections.abc import Generator
 from contextlib import closing
 
@@ -23,17 +24,21 @@ def stream_frames(
         "allowed_media_types": "video",
         "timeout": str(round(timeout_s * 10**6)),
     }
+    heard = time.monotonic()
     try:
         with av.open(
             parts.geturl(), format="rtsp", options=options, timeout=timeout_s, metadata_errors="replace"
         ) as stream:
-            yield from sampled_frames(stream, every_s)
+            for frame in sampled_frames(stream, every_s):
+                yield frame
+                heard = time.monotonic()
     # The causes are cut off, as they quote the address.
-    except (av.error.ExitError, TimeoutError):
-        raise FeedError(f"the camera did not answer within {timeout_s:g} s") from None
     except (av.error.HTTPUnauthorizedError, av.error.HTTPForbiddenError):
         raise FeedError("the camera refused access: check the user and password") from None
     except av.FFmpegError as error:
+        # FFmpeg reports a silent camera as invalid data.
+        if time.monotonic() - heard >= timeout_s:
+            raise FeedError(f"the camera did not answer within {timeout_s:g} s") from None
         raise FeedError(f"cannot read the stream ({error.strerror})") from None
     except UnreadablePicture as error:
         raise FeedError(str(error)) from None
