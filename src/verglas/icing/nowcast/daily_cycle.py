@@ -72,7 +72,10 @@ class DailyCycle:
         courses = course_from_reading(_summed(means), age[..., None])
         spread = np.abs(from_now[..., PAST_STEPS + 1 :] - courses[:, :, 1, None, PAST_STEPS + 1 :])
         return cls(
-            *np.moveaxis(courses, 2, 0),
+            yesterday=courses[:, :, 0],
+            usual=courses[:, :, 1],
+            sunny=courses[:, :, 2],
+            alike=courses[:, :, 3],
             scatter=weighted_mean(spread, _MEMORY, axis=2),
             summary=np.where(np.isfinite(courses[:, :, 1, -1:]), _summary(whole_days, ranges), np.nan),
         )

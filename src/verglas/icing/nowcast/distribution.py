@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from verglas.icing.arrays import Floats
+from verglas.icing.arrays import Floats, Mask
 from verglas.icing.nowcast.features import GROUPS
 from verglas.icing.nowcast.timeline import LEAD_STEPS, STEPS_PER_HOUR
 
@@ -19,11 +19,11 @@ _FROM_KNOTS = np.stack(
     [np.interp(LEAD_STEPS, _KNOTS, knot) for knot in np.eye(len(_KNOTS))], dtype=np.float32
 )
 _HOURS = (LEAD_STEPS / STEPS_PER_HOUR).astype(np.float32)
-_TYPICAL_ERROR_C = 0.45 * _HOURS**0.6
+TYPICAL_ERROR_C = 0.45 * _HOURS**0.6
 # Until training says otherwise, a dry road turns moist at about 2 % an hour.
 _WETTING_PRIOR = np.log(0.02 * _HOURS)
-_CURVES = sum(curves for _, curves in GROUPS.values())
-OUTPUTS = (_CURVES + 6) * len(_KNOTS)
+CURVES = sum(curves for _, curves in GROUPS.values())
+OUTPUTS = (CURVES + 6) * len(_KNOTS)
 _FREEZING_WEIGHT, _WETTING_WEIGHT = 0.3, 0.1
 # Sensors report tenths, and "0.0" is frozen, whatever rounding does to a difference of two readings.
 _ROUNDING_C = 1e-4
@@ -62,19 +62,26 @@ class Distribution:
     @classmethod
     def of(cls, outputs: Floats, curves: Floats) -> "Distribution":
         """Read the outputs. ``curves`` are scaled, with 0 for those that are missing."""
-        by_lead = (outputs.reshape(-1, len(_KNOTS)) @ _FROM_KNOTS).reshape(-1, _CURVES + 6, len(LEAD_STEPS))
-        shift, below, above, lowest, spread, wetting = np.moveaxis(by_lead[:, _CURVES:], 1, 0)
-        median = (shift + np.einsum("rcl,rcl->rl", by_lead[:, :_CURVES], curves)) * _TYPICAL_ERROR_C
+        by_lead = (outputs.reshape(-1, len(_KNOTS)) @ _FROM_KNOTS).reshape(-1, CURVES + 6, len(LEAD_STEPS))
+        shift, below, above, lowest, spread, wetting = np.moveaxis(by_lead[:, CURVES:], 1, 0)
+        median = (shift + np.einsum("rcl,rcl->rl", by_lead[:, :CURVES], curves)) * TYPICAL_ERROR_C
         # Larger changes bring larger errors, also beyond any that training saw.
-        unit = 0.7 * _TYPICAL_ERROR_C + 0.15 * np.maximum.accumulate(np.abs(median), axis=1)
+        unit = 0.7 * TYPICAL_ERROR_C + 0.15 * np.maximum.accumulate(np.abs(median), axis=1)
         return cls(
             median=median,
             below=unit * np.exp(below),
             above=unit * np.exp(above),
-            lowest=np.minimum.accumulate(median, axis=1) + lowest * _TYPICAL_ERROR_C,
-            lowest_spread=np.exp(spread) * _TYPICAL_ERROR_C / 3,
+            lowest=np.minimum.accumulate(median, axis=1) + lowest * TYPICAL_ERROR_C,
+            lowest_spread=np.exp(spread) * TYPICAL_ERROR_C / 3,
             p_wetting=logistic(wetting + _WETTING_PRIOR),
         )
+
+    def __getitem__(self, rows: Mask) -> "Distribution":
+        return Distribution(*(values[rows] for values in vars(self).values()))
+
+    def reach(self, error: Floats) -> Floats:
+        """How far towards the band's edge each error goes: over 1 is outside."""
+        return np.where(error < 0, -error / self.below, error / self.above)
 
     def p_falls_by(self, margin: Floats) -> Floats:
         """The probability that the surface has fallen by ``margin`` at some time up to each lead."""
@@ -84,13 +91,13 @@ class Distribution:
     def gradient(self, curves: Floats, outcomes: Outcomes, margin: Floats) -> Floats:
         """At the outputs, of the median's Huber loss, the band's pinball loss and the chances' log loss."""
         error = outcomes.change - self.median
-        shift = np.clip(-error / (0.15 * _TYPICAL_ERROR_C), -1, 1)
+        shift = np.clip(-error / (0.15 * TYPICAL_ERROR_C), -1, 1)
         seen = np.isfinite(error)
         below = (TAIL - (error < -self.below).astype(np.float32)) * seen
         above = (TAIL - (error > self.above).astype(np.float32)) * seen
         standardised = self._standardised(margin)
         surprise = _FREEZING_WEIGHT * (logistic(standardised) - outcomes.reached(margin))
-        lowest = -surprise * _TYPICAL_ERROR_C / self.lowest_spread
+        lowest = -surprise * TYPICAL_ERROR_C / self.lowest_spread
         spread = -surprise * np.clip(standardised, -8, 8)
         wetting = _WETTING_WEIGHT * (self.p_wetting - outcomes.wetted)
         rest = np.stack([shift, below, above, lowest, spread, wetting], axis=1)

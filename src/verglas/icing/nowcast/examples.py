@@ -50,10 +50,10 @@ class Examples:
             wetted[features.now > _WETTING_BELOW_C] = np.nan
             issued = np.broadcast_to(timeline.issued, fresh.shape)[fresh]
             known = np.isfinite(change).any(axis=1)
-            parts.append([values[known] for values in (issued, *vars(features).values(), change, wetted)])
-        issued, now, inputs, curves, change, wetted = (
-            np.concatenate(part) for part in zip(*parts, strict=True)
-        )
+            # Half precision is plenty for the large arrays, and keeps a winter's examples within memory.
+            large = (values[known].astype(np.float16) for values in (features.inputs, features.curves))
+            parts.append([*large, *(values[known] for values in (issued, features.now, change, wetted))])
+        inputs, curves, issued, now, change, wetted = map(np.concatenate, zip(*parts, strict=True))
         return cls(issued, Features(now, inputs, curves), Outcomes(change, wetted))
 
 

@@ -25,7 +25,9 @@ class Scaling:
     @classmethod
     def of(cls, features: Features) -> "Scaling":
         """Fit on training rows."""
-        inputs, curves = features.inputs.T, np.moveaxis(features.curves, 0, -1)
+        inputs, curves = (
+            np.moveaxis(part, 0, -1).astype(np.float32) for part in (features.inputs, features.curves)
+        )
         centre = np.where(np.isfinite(inputs).mean(axis=1) >= _RAREST_SHARE, mean(inputs), np.nan)
         # The floor keeps an input that was constant in training from swamping the rest later.
         spread = np.maximum(1.5 * mean(np.abs(inputs - centre[:, None])), 0.1)
@@ -41,18 +43,19 @@ class Scaling:
             if np.isfinite(self.centre[first])
         ]
 
-    def __call__(self, features: Features, *, overwrite: bool = False) -> Features:
-        """Scale, and add one input per group that says whether it is there.
-
-        ``overwrite`` reuses the curves' memory, which is most of what training needs.
-        """
+    def __call__(self, features: Features) -> Features:
+        """Scale, and add one input per group that says whether it is there."""
         # Bounded, so that weather beyond any in training is treated like the nearest that was seen.
         inputs = 1.5 * np.tanh(np.arcsinh((features.inputs - self.centre) / self.spread) / 1.5)
         inputs = np.hstack([inputs, np.isfinite(inputs[:, _FIRST_OF_GROUP])])
         inputs[np.isnan(inputs)] = 0
-        curves = np.divide(features.curves, self.curve_size, out=features.curves if overwrite else None)
+        return Features(features.now, inputs, self.curves(features))
+
+    def curves(self, features: Features) -> Floats:
+        """The curves alone."""
+        curves = features.curves / self.curve_size
         curves[np.isnan(curves)] = 0
-        return Features(features.now, inputs, curves)
+        return curves
 
 
 def keeping(scaled: Features, groups: Mask) -> Features:

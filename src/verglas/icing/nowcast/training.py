@@ -26,6 +26,7 @@ _HIDDEN = [192, 96]
 _BATCH, _PASSES, _FEWEST_STEPS = 256, 8, 500
 _RATE, _WARM_UP_STEPS, _INPUT_NOISE = 3e-3, 100, 0.5
 _FEWEST_DAYS = 14
+_SCALED_AT_ONCE = 10_000
 _MOST_HELD_OUT = 12_000
 # Whole kinds of station, by what they lack, and the share of examples that pose as each.
 _POORER_STATIONS = (
@@ -61,7 +62,7 @@ def train(
                 f"has {len(days)}. Add readings, or forecast without --model to use the default one."
             )
         scaling = Scaling.of(examples.features[:: max(len(examples.issued) // 20_000, 1)])
-        examples = replace(examples, features=scaling(examples.features, overwrite=True))
+        examples = replace(examples, features=_scaled(examples.features, scaling))
         networks, answers, held_out = [], [], []
         for number, (fitted, unseen) in enumerate(_folds(examples.issued, days)):
             progress("Training networks", number, _NETWORKS)
@@ -74,6 +75,16 @@ def train(
     return NowcastModel(
         scaling, networks, calibration, _card(observations, examples, seed), _scores(raw, outcomes)
     )
+
+
+def _scaled(features: Features, scaling: Scaling) -> Features:
+    """Scale in parts, and the curves in place, to need little memory."""
+    inputs = np.empty((len(features.now), features.inputs.shape[1] + len(GROUPS)), np.float32)
+    for start in range(0, len(features.now), _SCALED_AT_ONCE):
+        rows = slice(start, start + _SCALED_AT_ONCE)
+        part = scaling(features[rows])
+        inputs[rows], features.curves[rows] = part.inputs, part.curves
+    return Features(features.now, inputs, features.curves)
 
 
 def _folds(issued: Integers, days: Integers) -> list[tuple[Integers, Integers]]:
@@ -114,7 +125,7 @@ def _disturbed(features: Features, random: np.random.Generator) -> Features:
     kept[:, :2] = True
     for share, lacking in _POORER_STATIONS:
         kept &= ~np.outer(random.random(len(kept)) < share, [group in lacking for group in GROUPS])
-    return keeping(features, kept)
+    return keeping(replace(features, curves=features.curves.astype(np.float32)), kept)
 
 
 def _margins(now: Floats, random: np.random.Generator) -> Floats:
@@ -128,8 +139,7 @@ def _calibration(raw: Distribution, outcomes: Outcomes, margin: Floats) -> Calib
     if not np.isfinite(error).any(axis=0).all():
         raise VerglasError("Training needs stretches of readings that last six hours, and the log has none.")
     # Both sides widen alike: a few weeks' lean to one side is weather, and no fault of the networks.
-    reach = np.where(error < 0, -error / raw.below, error / raw.above)
-    band = np.maximum(np.nanquantile(reach, 1 - 2 * TAIL, axis=0), 0.5)
+    band = np.maximum(np.nanquantile(raw.reach(error), 1 - 2 * TAIL, axis=0), 0.5)
     factors, reached = np.geomspace(0.7, 2, 12), outcomes.reached(margin)
     trials = (Calibration(band, factor)(raw) for factor in factors)
     briers = [np.nansum((trial.p_falls_by(margin) - reached) ** 2) for trial in trials]

@@ -1,0 +1,135 @@
+"""Learning as readings arrive: each day, a station corrects the model by its errors of the last ten days.
+
+That is how a model from elsewhere, or from another season, picks up a station's own shade and traffic.
+"""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from verglas.icing.arrays import DAY, HOUR, Floats, Integers
+from verglas.icing.nowcast.distribution import CURVES, TAIL, TYPICAL_ERROR_C, Distribution
+from verglas.icing.nowcast.features import Features
+from verglas.icing.nowcast.model import NowcastModel
+from verglas.icing.nowcast.timeline import LEAD_STEPS, Timeline
+from verglas.icing.observations import Observations
+
+_DAYS = 10
+# The last forecast learnt from has all its outcomes two hours before the day begins.
+_ISSUED = np.arange(-30, -7, 2) * HOUR
+LEARNING_PERIOD = (_DAYS + 1) * DAY - int(_ISSUED[-1])
+"""How far before an issue time the forecasts that it learns from can lie."""
+_HARMONICS = np.arange(1, 4)
+_TERMS = CURVES + 2 + 2 * len(_HARMONICS)
+_RIDGE = 100
+_LARGEST_CORRECTION = 2
+_BAND_TRUST, _BAND_HALF_TRUSTED_AT = 0.5, 100
+
+
+@dataclass(frozen=True)
+class Lessons:
+    """What the days before one day in UTC have taught."""
+
+    day: int
+    stations: pl.Series
+    weights: Floats
+    """By (station, lead, term)."""
+    band: Floats
+    """By lead, a factor on the band's width, from the errors of all stations."""
+
+    def apply(self, raw: Distribution, terms: Floats, stations: pl.Series) -> Distribution:
+        """Correct forecasts of this day. A station that was not learnt from keeps the model's own."""
+        rows = stations.replace_strict(
+            self.stations, range(len(self.stations)), default=-1, return_dtype=pl.Int64
+        )
+        weights = np.where(rows.to_numpy()[:, None, None] >= 0, self.weights[rows.to_numpy()], 0)
+        shift = np.clip((terms * weights).sum(axis=-1), -_LARGEST_CORRECTION, _LARGEST_CORRECTION)
+        median = raw.median + shift * _half_width(raw)
+        lower = np.minimum.accumulate(median, axis=1) - np.minimum.accumulate(raw.median, axis=1)
+        below, above = raw.below * self.band, raw.above * self.band
+        return replace(raw, median=median, lowest=raw.lowest + lower, below=below, above=above)
+
+
+class _Errors(NamedTuple):
+    """One day's forecasts by (station, lead, issue), in units of their band's half width."""
+
+    terms: Floats
+    errors: Floats
+    reach: Floats
+
+
+class Nowcaster:
+    """A model at work on one log."""
+
+    def __init__(
+        self, observations: Observations, model: NowcastModel, lessons: Lessons | None = None
+    ) -> None:
+        """With ``lessons`` from an earlier call, it learns nothing anew."""
+        self.observations, self.model = observations, model
+        self._given = lessons
+        self._errors: dict[int, _Errors] = {}
+
+    def predict(self, features: Features, stations: pl.Series, issued: Integers) -> Distribution:
+        """The distribution of each row's next six hours."""
+        raw, terms = self._raw(features, issued)
+        corrected = {name: values.copy() for name, values in vars(raw).items()}
+        for day in np.unique(issued // DAY):
+            rows = issued // DAY == day
+            lessons = self._given or self.lessons(day)
+            for name, values in vars(lessons.apply(raw[rows], terms[rows], stations.filter(rows))).items():
+                corrected[name][rows] = values
+        return Distribution(**corrected)
+
+    def lessons(self, day: int) -> Lessons:
+        """A ridge regression of each station's errors, by lead, on what its forecasts were made of."""
+        self._errors = {
+            past: self._errors.get(past) or self._errors_before(past)
+            for past in range(day - _DAYS + 1, day + 1)
+        }
+        places = self.observations.places
+        weights, band = np.empty((len(places), len(LEAD_STEPS), _TERMS)), np.ones(len(LEAD_STEPS))
+        for lead in range(len(LEAD_STEPS)):
+            terms, errors, reach = (
+                np.concatenate([values[:, lead] for values in part], axis=1, dtype=np.float64)
+                for part in zip(*self._errors.values(), strict=True)
+            )
+            # Weighing by the inverse error comes near least absolute error, so a shower teaches little.
+            weighted = terms.mT * np.nan_to_num(1 / np.maximum(np.abs(errors), 0.7))[:, None]
+            normal = weighted @ terms + _RIDGE * np.eye(_TERMS)
+            weights[:, lead] = np.linalg.solve(normal, weighted @ np.nan_to_num(errors)[..., None])[..., 0]
+            if len(seen := reach[np.isfinite(reach)]):
+                trust = _BAND_TRUST * len(seen) / (len(seen) + _BAND_HALF_TRUSTED_AT)
+                band[lead] = np.clip(np.quantile(seen, 1 - 2 * TAIL), 0.5, 4) ** trust
+        return Lessons(day, places.station, weights, band)
+
+    def _errors_before(self, day: int) -> _Errors:
+        timeline = Timeline(day * DAY + _ISSUED)
+        shape = (len(self.observations.places), len(_ISSUED), len(LEAD_STEPS))
+        terms, errors, reach = (
+            np.zeros((*shape, _TERMS), np.float32),
+            np.full(shape, np.nan),
+            np.full(shape, np.nan),
+        )
+        if np.isfinite(self.observations.series("surface_temp_c").latest(timeline.issued)[0]).any():
+            features, fresh = Features.of(self.observations, timeline)
+            raw, terms[fresh] = self._raw(features, timeline.issued[np.nonzero(fresh)[1]])
+            actual = timeline.around(self.observations.surface_shown(timeline.grid), LEAD_STEPS)[fresh]
+            error = actual - features.now[:, None] - raw.median
+            errors[fresh], reach[fresh] = error / _half_width(raw), raw.reach(error)
+        return _Errors(*(np.swapaxes(values, 1, 2) for values in (terms, errors, reach)))
+
+    def _raw(self, features: Features, issued: Integers) -> tuple[Distribution, Floats]:
+        """The model's own answer, and the terms of its correction by (row, lead, term)."""
+        raw = self.model.predict(features)
+        curves = self.model.scaling.curves(features) * TYPICAL_ERROR_C
+        changes = np.concatenate([curves, raw.median[:, None]], axis=1) / _half_width(raw)[:, None]
+        angles = 2 * np.pi * (issued % DAY / DAY)[:, None] * _HARMONICS
+        clock = np.column_stack([np.ones(len(issued)), np.sin(angles), np.cos(angles)])
+        by_lead = np.broadcast_to(clock[..., None], (*clock.shape, len(LEAD_STEPS)))
+        return raw, np.concatenate([changes, by_lead], axis=1).mT
+
+
+def _half_width(raw: Distribution) -> Floats:
+    return (raw.below + raw.above) / 2
