@@ -48,13 +48,16 @@ def read_inputs(logs: list[str], stations: Path | None, options: "ReadOptions") 
     if stations is None:
         return Inputs(log.frame, None, log.zone, clock)
     table = read_stations(stations)
+    detailed = with_site_details(table.frame, stations)
     say(*table.notes)
+    if details := detailed.columns[table.frame.width :]:
+        say(f"Of those left out, read for the heat balance and the advice: {', '.join(details)}.")
     logged, listed = set(log.frame["station"].unique()), set(table.frame["station"])
     if unlisted := logged - listed:
         say(f"Not in {stations}, so without a name or coordinates from it: {some(unlisted)}.")
     if silent := listed - logged:
         say(f"In {stations} but not in the log, so left out: {some(silent)}.")
-    return Inputs(log.frame, with_site_details(table.frame, stations), log.zone, clock)
+    return Inputs(log.frame, detailed, log.zone, clock)
 
 
 def some(names: set[str], most: int = 6) -> str:

@@ -97,7 +97,7 @@ def _after_salting(forecast: Forecast) -> pl.DataFrame:
     return (
         curves.with_columns(**chances)
         .group_by("station")
-        .agg((100 * pl.col(*chances).filter(soon).max()).round().cast(pl.Int64))
+        .agg((pl.col(*chances).filter(soon).max() * 100).round().cast(pl.Int64))
     )
 
 

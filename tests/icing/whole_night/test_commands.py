@@ -87,3 +87,31 @@ def test_the_peers_examples_are_within_one_and_a_half_degrees(reference, monkeyp
         [roadsurf_case(folder)],
     ):
         assert pl.Series([case.differences()["difference"].abs().mean() for case in cases]).mean() < 1.5
+
+
+def test_a_recorded_reply_serves_a_station_beside_it_and_no_other(verglas, reference, tmp_path):
+    rows = [
+        f"{name},2026-02-06T{hour}:00Z,-{hour / 4},-5.{hour % 3}" for name in "AB" for hour in range(12, 22)
+    ]
+    (tmp_path / "log.csv").write_text("\n".join(["station,time,surface_temp_c,air_temp_c", *rows]))
+    (tmp_path / "stations.csv").write_text("station,latitude,longitude\nA,59.9,10.8\nB,60.4,5.3\n")
+    reply = reference / "formats/met-norway/compact-oslo-2026-02.json"
+    options = ["--stations", tmp_path / "stations.csv", "--weather", reply, "--format", "csv"]
+    shown = verglas("icing", "forecast", tmp_path / "log.csv", *options)
+    oslo, bergen = (shown.csv().filter(station=name) for name in "AB")
+    assert (oslo["lead_min"].max(), bergen["lead_min"].max()) == (2880, 360)
+    assert oslo.filter(pl.col("lead_min").is_in([15, 60, 120]))["precipitation_mm_h"].to_list() == [
+        0.5,
+        0.5,
+        0.7,
+    ]
+    assert "Only the nowcast, as the weather is for a place 306 km away (B)" in shown.err
+
+
+def test_stockholm_saltings_lower_the_risk_beside_the_warning(verglas, reference):
+    folder = reference / "data/stations/stockholm-nortrip"
+    log, activity = (next(folder.glob(f"*{name}*")) for name in ("meteorology", "activity"))
+    options = ["--weather", log, "--saltings", activity, "--timezone", "+01:00", "--at", "2010-11-07 02:00"]
+    morning = verglas("icing", "forecast", log, *options, "--format", "csv").csv().filter(lead_min=300)
+    assert morning["salted_at"].item() == "2010-11-07T02:00:00+01:00"
+    assert morning["p_ice_salted"].item() < morning["p_ice"].item() / 2

@@ -154,13 +154,14 @@ def test_a_measured_freezing_point_is_not_trusted_for_the_next_day(cold_front):
     assert site(*cold_front("wet", 1.0, freezing_point_c=-8.0))["p_freeze"] > 0.8
 
 
-def test_a_bridge_freezes_before_the_road(cold_front):
+def test_a_bridge_gets_colder_than_the_road(cold_front):
     log, weather = cold_front()
+    log = log.tail(3)
     road, bridge = (
         site(log, weather, stations=pl.DataFrame({"station": ["A"], "bridge": flag}))
         for flag in (False, True)
     )
-    assert bridge["lowest_c"] < road["lowest_c"]
+    assert bridge["lowest_c"] < road["lowest_c"] - 0.05
 
 
 def test_salt_shows_beside_the_unsalted_risk_and_changes_nothing_else(cold_front):

@@ -125,7 +125,7 @@ def _simulate(
                     + carried * air
                     + ((liquid + solid) * VAPORISATION_J_KG + solid * FUSION_J_KG) / seconds
                 )
-                below = exchange / 2 + _UNDERSIDE_RADIATION_W_M2_K if open_below else 0.0
+                below = exchange + _UNDERSIDE_RADIATION_W_M2_K if open_below else 0.0
                 supply, stiffness = _eliminate(profile, inertia, conductance, below, air, offset, slope)
                 supply, stiffness = supply + gain, stiffness + loss
 

@@ -41,5 +41,5 @@ class Pavement:
 
 ROAD = Pavement.of(Layer(0.2, 0.9, 2.0e6), Layer(0.5, 1.5, 1.9e6), Layer(1.8, 1.4, 2.4e6))
 """Asphalt on crushed rock on moist soil."""
-BRIDGE = Pavement.of(Layer(0.08, 0.9, 2.0e6), Layer(0.3, 1.8, 2.1e6), open_below=True)
+BRIDGE = Pavement.of(Layer(0.08, 0.9, 2.0e6), Layer(0.18, 1.8, 2.1e6), open_below=True)
 """Asphalt on a concrete deck."""

@@ -125,10 +125,10 @@ def _tied(record: Record, name: str) -> Floats:
     offsets = (measured - forecast)[PAST]
     seen = np.isfinite(offsets).sum(axis=1, keepdims=True)
     lasting = np.nansum(offsets, axis=1, keepdims=True) / (seen + 24)
-    # A forecast that starts within the hour is compared at its first value.
-    first = np.where(np.isnan(offsets[:, NOW]), measured[:, NOW] - forecast[:, NOW + 1], offsets[:, NOW])
-    slope = np.where(np.isnan(offsets[:, NOW]), forecast[:, NOW + 2] - forecast[:, NOW + 1], 0)
-    passing = np.nan_to_num((first + slope)[:, None] - lasting) * np.exp(-np.abs(HOURS) / _OFFSET_LASTS_H)
+    # A forecast that starts within the hour is carried back. That is rough, so a small offset counts as none.
+    rough = measured[:, NOW] - (2 * forecast[:, NOW + 1] - forecast[:, NOW + 2])
+    latest = np.where(np.isnan(offsets[:, NOW]), rough - np.clip(rough, -1.5, 1.5), offsets[:, NOW])
+    passing = np.nan_to_num(latest[:, None] - lasting) * np.exp(-np.abs(HOURS) / _OFFSET_LASTS_H)
     return bridged(
         np.where(np.isnan(measured), forecast + lasting + passing, measured), LONGEST_WEATHER_GAP_H
     )
