@@ -1,0 +1,186 @@
+"""What the console's forms do. Each calls the same method of the room as the API does."""
+
+from collections.abc import Callable
+from datetime import datetime
+from typing import Any, NamedTuple, TypeVar
+
+from pydantic import AwareDatetime, TypeAdapter, ValidationError
+from starlette.datastructures import FormData, UploadFile
+
+from verglas.console.visit import Visit, address, counted, duration, sentence
+from verglas.errors import VerglasError
+from verglas.network.terms import Source
+from verglas.server import Role, check_packed
+from verglas.service.refusals import NotFound
+from verglas.service.views import IncidentClosing, NewDecision, NewIncident, NewOutage
+from verglas.service.views.decisions import Words
+from verglas.surface import State
+
+FACT = "fact:"
+"""Starts the name of each field that holds one of an incident's facts."""
+T = TypeVar("T")
+
+
+class Done(NamedTuple):
+    """What to tell the operator, and the page to go to."""
+
+    said: str
+    go: str | None = None
+
+
+class Filled:
+    """A form as it was sent, and by whom. An empty field is one that was left out."""
+
+    def __init__(self, visit: Visit, fields: FormData, by: str) -> None:
+        self.visit, self.room, self.by = visit, visit.room, by
+        self.upload = fields.get("file")
+        self._texts = {name: value for name, value in fields.items() if isinstance(value, str)}
+
+    def __getitem__(self, name: str) -> str:
+        return self.typed(name, Words)
+
+    def given(self, *names: str) -> dict[str, Any]:
+        return {name: self[name] for name in names if self[name].strip()}
+
+    def typed(self, name: str, kind: type[T] | Any) -> T:
+        try:
+            return TypeAdapter(kind).validate_python(self._texts.get(name, ""))
+        except ValidationError as error:
+            raise _in_words(error, name) from None
+
+    def local_time(self, name: str) -> datetime | None:
+        if not self[name]:
+            return None
+        try:
+            return datetime.fromisoformat(self[name]).replace(tzinfo=self.visit.zone)
+        except ValueError:
+            raise VerglasError(f"{sentence(name)}: give a date and a time.") from None
+
+    def facts(self) -> dict[str, str | float]:
+        numbers = {field.name for field in self.room.incidents.case_base().fields if field.kind == "number"}
+        return {
+            name.removeprefix(FACT): self.typed(name, float if name.removeprefix(FACT) in numbers else str)
+            for name, text in self._texts.items()
+            if name.startswith(FACT) and text.strip()
+        }
+
+
+def perform(name: str, visit: Visit, fields: FormData) -> Done:
+    """Do one action, if the caller's role allows it at this moment."""
+    if name not in ACTIONS:
+        raise NotFound("The console has no such action.")
+    role, action = ACTIONS[name]
+    try:
+        return action(Filled(visit, fields, visit.caller.require(role)))
+    except ValidationError as error:
+        raise _in_words(error) from None
+
+
+def _in_words(error: ValidationError, name: str = "") -> VerglasError:
+    first = error.errors()[0]
+    place = name.removeprefix(FACT) or " ".join(map(str, first["loc"][:1])) or "the form"
+    return VerglasError(f"{sentence(place.replace('_', ' '))}: {first['msg']}.")
+
+
+def _decide(form: Filled) -> Done:
+    decision = NewDecision(**form.given("action", "reason", "salt_g_m2"), id=form["key"] or None)
+    form.room.sites.decide(form["site"], decision, form.by)
+    words = "treated" if decision.action == "treated" else "no action"
+    return Done(f"{form.visit.site_name(form['site'])}: logged as {words}.")
+
+
+def _acknowledge(form: Filled) -> Done:
+    return Done(f"Acknowledged: {form.room.alerts.acknowledge(form['alert'], form.by).title}")
+
+
+def _snooze(form: Filled) -> Done:
+    minutes: int = form.typed("minutes", int)
+    alert = form.room.alerts.snooze(form["alert"], minutes, form.by, form["note"])
+    return Done(f"Snoozed for {duration(minutes)}: {alert.title}")
+
+
+def _close_alert(form: Filled) -> Done:
+    return Done(f"Closed: {form.room.alerts.close(form['alert'], form.by, form['reason']).title}")
+
+
+def _take_out(form: Filled) -> Done:
+    outage = NewOutage(**form.given("source", "reason"), until=form.local_time("until"))  # type: ignore[arg-type]
+    form.room.sites.take_out_of_service(form["site"], outage, form.by)
+    return Done(f"The {outage.source} is out of service until {form.visit.clock(outage.until)}.")
+
+
+def _put_back(form: Filled) -> Done:
+    form.room.sites.return_to_service(form["site"], form.typed("source", Source), form.by)
+    return Done(f"The {form['source']} is back in service.")
+
+
+def _draw_zone(form: Filled) -> Done:
+    try:
+        polygons = [
+            [(float(x) / 100, float(y) / 100) for x, y in (corner.split(",") for corner in line.split())]
+            for line in form["corners"].splitlines()
+            if line.strip()
+        ]
+    except ValueError:
+        raise VerglasError("Corners: write each as across,down in per cent, such as 40,35.") from None
+    form.room.cameras.set_zone(form["site"], polygons, form.by)
+    return Done("The road zone is saved." if polygons else "The road zone is erased.")
+
+
+def _correct(form: Filled) -> Done:
+    state: State = form.typed("state", State)
+    form.room.cameras.correct(form["site"], state, form.by, form.typed("time", AwareDatetime))
+    return Done(f"Kept as a training label: {state}.")
+
+
+def _retrain(form: Filled) -> Done:
+    return Done(form.room.cameras.retrain(form.by).message or "Retraining has started.")
+
+
+def _log_incident(form: Filled) -> Done:
+    new = NewIncident(
+        **form.given("site_id", "route", "km", "description"),
+        time=form.local_time("time"),
+        facts=form.facts(),
+        id=form["key"] or None,
+    )
+    logged = form.room.incidents.log(new, form.by).incident
+    return Done("The incident is logged.", address("/incident", id=logged.id))
+
+
+def _amend_incident(form: Filled) -> Done:
+    form.room.incidents.amend(form["incident"], form.facts(), form.by)
+    return Done("The facts are saved.")
+
+
+def _close_incident(form: Filled) -> Done:
+    closing = IncidentClosing(time=form.local_time("time"), response=form["response"])
+    form.room.incidents.close(form["incident"], closing, form.by)
+    return Done("The incident is closed.")
+
+
+def _import_cases(form: Filled) -> Done:
+    upload = form.upload
+    if not isinstance(upload, UploadFile) or not upload.filename:
+        raise VerglasError("Choose a file of accidents first.")
+    content, outcome = upload.file.read(), form["outcome"].strip() or None
+    check_packed(content, form.room.settings.server.upload_bytes)
+    base = form.room.incidents.import_cases(content, upload.filename, form.by, outcome)
+    return Done(" ".join([f"The case base now holds {counted(base.cases, 'case')}.", *base.notes]))
+
+
+ACTIONS: dict[str, tuple[Role, Callable[[Filled], Done]]] = {
+    "decide": (Role.OPERATOR, _decide),
+    "acknowledge": (Role.OPERATOR, _acknowledge),
+    "snooze": (Role.OPERATOR, _snooze),
+    "close-alert": (Role.OPERATOR, _close_alert),
+    "take-out": (Role.OPERATOR, _take_out),
+    "put-back": (Role.OPERATOR, _put_back),
+    "zone": (Role.OPERATOR, _draw_zone),
+    "correct": (Role.OPERATOR, _correct),
+    "log-incident": (Role.OPERATOR, _log_incident),
+    "amend-incident": (Role.OPERATOR, _amend_incident),
+    "close-incident": (Role.OPERATOR, _close_incident),
+    "retrain": (Role.ADMIN, _retrain),
+    "import": (Role.ADMIN, _import_cases),
+}

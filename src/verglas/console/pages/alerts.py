@@ -1,0 +1,144 @@
+"""Alerts: those that are open, those that are over, and the history of one."""
+
+from collections.abc import Sequence
+
+import htpy as h
+from htpy import Node
+
+from verglas.console.parts import (
+    PAGE_ROWS,
+    Page,
+    download,
+    empty,
+    form,
+    heading,
+    opener,
+    pager,
+    panel,
+    shape,
+    site_link,
+    table,
+)
+from verglas.console.visit import NOTHING, Visit, address, duration, percent, sentence
+from verglas.network.terms import AlertKind, AlertStatus, Level
+from verglas.service.views import Alert
+
+_WAITING = (AlertStatus.ESCALATED, AlertStatus.RAISED)
+_PAST_ROWS = 25
+
+
+def unanswered(alerts: Sequence[Alert]) -> list[Alert]:
+    return [alert for alert in alerts if alert.status in _WAITING]
+
+
+def list_page(visit: Visit) -> Page:
+    number, waiting = visit.whole("page", 1, 10**6), unanswered(visit.board.alerts)
+    answered = [alert for alert in visit.board.alerts if alert.status not in _WAITING]
+    past = visit.room.alerts.find(open=False, limit=_PAST_ROWS + 1, offset=(number - 1) * _PAST_ROWS)
+    return Page(
+        "Alerts",
+        [
+            heading("Alerts", "One for each episode, from its raising to the all-clear.", download("alerts")),
+            _open_panel(visit, "Waiting for an answer", waiting),
+            _open_panel(visit, "Answered, and still open", answered),
+            panel(
+                "Over", cleared_table(visit, past[:_PAST_ROWS]), pager(visit, number, len(past) > _PAST_ROWS)
+            ),
+        ],
+    )
+
+
+def _open_panel(visit: Visit, title: str, alerts: list[Alert]) -> Node:
+    tally = f"The {PAGE_ROWS} most pressing of {len(alerts)}" if len(alerts) > PAGE_ROWS else len(alerts)
+    return panel(title, alert_cards(visit, alerts[:PAGE_ROWS]) or empty("None."), aside=tally)
+
+
+def page(visit: Visit) -> Page:
+    alert = visit.room.alerts.get(visit.query.get("id", ""))
+    events = (
+        [visit.clock(event.time), sentence(event.change.value), event.by or NOTHING, event.text]
+        for event in visit.room.alerts.history(alert.id)
+    )
+    return Page(
+        alert.title,
+        [
+            heading(alert.title, alert.site_id and site_link(visit, alert.site_id)),
+            panel("Now", alert_cards(visit, [alert])),
+            panel("History", table(["When", "Step", "By", "Detail"], events)),
+        ],
+    )
+
+
+def alert_link(alert: Alert) -> Node:
+    return h.a(href=address("/alert", id=alert.id), data_row=True)[alert.title]
+
+
+def cleared_table(visit: Visit, alerts: Sequence[Alert]) -> Node:
+    rows = (
+        [
+            alert_link(alert),
+            visit.clock(alert.raised_at),
+            visit.clock(alert.cleared_at),
+            alert.cleared_at and duration((alert.cleared_at - alert.raised_at).total_seconds() / 60),
+            alert.acknowledged_by or "nobody",
+        ]
+        for alert in alerts
+    )
+    return table(["Alert", "Raised", "All-clear", "Lasted", "Acknowledged by"], rows)
+
+
+def alert_cards(visit: Visit, alerts: Sequence[Alert]) -> Node:
+    return h.ul(".alerts")[[_card(visit, alert) for alert in alerts]] if alerts else None
+
+
+def _card(visit: Visit, alert: Alert) -> Node:
+    risk = (
+        "unknown" if alert.kind is not AlertKind.ICE else "ice" if alert.level is Level.DANGER else "likely"
+    )
+    is_open = alert.status is not AlertStatus.CLEARED
+    return h.li(class_=["alert", risk, alert.status.value], data_key=alert.id)[
+        shape(risk),
+        h.div(".words")[
+            h.strong[alert_link(alert)],
+            h.p[(is_open and _timing(visit, alert)) or alert.detail],
+            alert.blind
+            and is_open
+            and h.p(".due")["The site cannot be seen. This is the last that was known."],
+            h.small[
+                h.span(".standing")[standing(visit, alert)], f" · raised {visit.relative(alert.raised_at)}"
+            ],
+        ],
+        visit.operates and is_open and h.div(".actions")[_buttons(alert)],
+    ]
+
+
+def _timing(visit: Visit, alert: Alert) -> str | None:
+    if alert.level is Level.DANGER or alert.ice_at is None:
+        return None
+    words = f"{sentence(alert.cause or 'ice')} at about {visit.clock(alert.ice_at)} ({percent(alert.p_ice)})."
+    if alert.treat_by:
+        words += f" Treat by {visit.clock(alert.treat_by)}." if alert.treat_by > visit.now else " Treat now."
+    return words
+
+
+def standing(visit: Visit, alert: Alert) -> str:
+    """Where an alert stands, in words."""
+    return {
+        AlertStatus.ESCALATED: f"Escalated at {visit.clock(alert.escalated_at)}",
+        AlertStatus.RAISED: "Unanswered",
+        AlertStatus.ACKNOWLEDGED: f"Acknowledged by {alert.acknowledged_by} "
+        f"at {visit.clock(alert.acknowledged_at)}",
+        AlertStatus.SNOOZED: f"Snoozed until {visit.clock(alert.snoozed_until)}",
+        AlertStatus.CLEARED: f"All-clear at {visit.clock(alert.cleared_at)}",
+    }[alert.status]
+
+
+def _buttons(alert: Alert) -> Node:
+    return [
+        alert.status is not AlertStatus.ACKNOWLEDGED
+        and form("acknowledge", {"alert": alert.id}, h.button["Acknowledge"], kind="inline"),
+        alert.kind is AlertKind.ICE and opener("Decide", "decide", site=alert.site_id),
+        opener("Snooze", "snooze", "quiet", alert=alert.id),
+        (alert.blind or alert.kind is not AlertKind.ICE)
+        and opener("Close", "close-alert", "quiet", alert=alert.id),
+    ]

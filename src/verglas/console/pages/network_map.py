@@ -1,0 +1,192 @@
+"""The map. It is drawn from the sites alone, and lies over tiles only where those are configured."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+
+import htpy as h
+from htpy import Node
+
+from verglas.console.pages.decisions import known_in_words
+from verglas.console.parts import RISK_OF, RISKS, Page, empty, shape
+from verglas.console.visit import Visit, address, counted
+from verglas.service.views import Site
+
+_EQUATOR_KM = 40_075
+_NARROWEST = 2e-5
+# The drawing is a square. A wide or tall window shows this much more of the world around it.
+_BEYOND = 0.9
+_SMALL_PX, _LARGE_PX = 340, 760
+_CROWD = 150
+Point = tuple[float, float]
+
+
+@dataclass(frozen=True)
+class Window:
+    """A square of the Web Mercator world, which runs from 0 to 1 both ways."""
+
+    x: float
+    y: float
+    span: float
+
+    @classmethod
+    def around(cls, points: list[Point]) -> "Window":
+        xs, ys = zip(*points, strict=True)
+        span = 1.2 * max(max(xs) - min(xs), max(ys) - min(ys))
+        return cls((max(xs) + min(xs)) / 2, (max(ys) + min(ys)) / 2, min(max(span, 20 * _NARROWEST), 1))
+
+    @classmethod
+    def named(cls, text: str) -> "Window | None":
+        try:
+            x, y, span = map(float, text.split(","))
+        except ValueError:
+            return None
+        return cls(x, y, span) if 0 <= x <= 1 and 0 <= y <= 1 and _NARROWEST <= span <= 1 else None
+
+    def moved(self, right: float = 0, down: float = 0, zoom: float = 1) -> str:
+        x, y = (min(max(at + by * self.span, 0), 1) for at, by in ((self.x, right), (self.y, down)))
+        return f"{x:.7f},{y:.7f},{min(max(self.span / zoom, _NARROWEST), 1):.7f}"
+
+    def placed(self, point: Point) -> Point:
+        return (point[0] - self.x) / self.span + 0.5, (point[1] - self.y) / self.span + 0.5
+
+
+def mercator(latitude: float, longitude: float) -> Point:
+    north = math.radians(min(max(latitude, -85), 85))
+    return longitude / 360 + 0.5, 0.5 - math.asinh(math.tan(north)) / (2 * math.pi)
+
+
+def page(visit: Visit) -> Page:
+    key = h.p(".key")[[h.span(class_=risk)[shape(risk), name] for risk, (_, name) in RISKS.items()]]
+    whole = h.section(".panel.large-map", data_key="map")[network_map(visit, movable=True), key]
+    return Page("Map", [h.h1(".unseen")["Map"], whole])
+
+
+def network_map(visit: Visit, *, movable: bool = False) -> Node:
+    """Sites as shapes, joined along their routes."""
+    world = {
+        site.id: mercator(site.latitude, site.longitude)
+        for site in visit.board.sites
+        if site.latitude is not None and site.longitude is not None
+    }
+    if not world:
+        return empty("No site has a latitude and a longitude yet.")
+    window = Window.named(visit.query.get("view", "")) or Window.around(list(world.values()))
+    at = {site_id: window.placed(point) for site_id, point in world.items()}
+    seen = [
+        visit.sites[site_id]
+        for site_id, point in at.items()
+        if all(abs(part - 0.5) < 0.5 + _BEYOND for part in point)
+    ]
+    small = _labelled(seen, at, _SMALL_PX)
+    large = _labelled(seen, at, _LARGE_PX) if movable else small
+    # The most urgent are drawn last, so that nothing hides them.
+    pins = [_pin(visit, site, at[site.id], small, large, movable) for site in reversed(seen)]
+    console, unplaced = visit.room.settings.console, len(visit.sites) - len(world)
+    notes = [
+        unplaced and f"{counted(unplaced, 'site')} without a position",
+        console.map_credit if console.map_tiles else "Lines join each route's sites",
+    ]
+    return h.div(class_=["map", {"crowded": len(seen) > _CROWD}], data_view=movable and window.moved())[
+        h.svg(".world", role="group", aria_label="Map of the sites")[
+            h.g(".tiles")[console.map_tiles and list(_tiles(console.map_tiles, window))],
+            h.g(".routes")[not console.map_tiles and list(_routes(visit, at))],
+            h.g[pins],
+        ],
+        h.svg(".scale", aria_hidden="true")[_scale(window)],
+        movable and _controls(visit, window),
+        h.small(".credit")[" · ".join(filter(None, notes))],
+    ]
+
+
+def _share(value: float) -> str:
+    return f"{value * 100:.2f}%"
+
+
+def _pin(
+    visit: Visit, site: Site, point: Point, small: dict[str, int], large: dict[str, int], focusable: bool
+) -> Node:
+    risk = RISK_OF[site.status]
+    labels = [
+        h.text(class_=size, x=15 * sides[site.id], y=4, text_anchor=sides[site.id] < 0 and "end")[site.name]
+        for size, sides in (("near", small), ("far", large))
+        if site.id in sides
+    ]
+    link = h.a(href=address("/site", id=site.id), tabindex=None if focusable else -1)[
+        h.title[f"{site.name}: {known_in_words(visit, site)}"],
+        h.circle(r=11),
+        h.text(".shape", y=4)[RISKS[risk][0]],
+        labels,
+    ]
+    return h.svg(f".pin.{risk}", x=_share(point[0]), y=_share(point[1]), data_key=site.id)[link]
+
+
+def _labelled(sites: list[Site], at: dict[str, Point], size_px: int) -> dict[str, int]:
+    """The sites whose names fit, the most urgent first, with the side of each: 1 right, -1 left."""
+    if len(sites) > _CROWD:
+        return {}
+    spots = {site.id: (at[site.id][0] * size_px, at[site.id][1] * size_px) for site in sites}
+    taken = [(x - 11, x + 11, y) for x, y in spots.values()]
+    sides = {}
+    for site in sites:
+        x, y = spots[site.id]
+        for side in (1, -1):
+            left, right = sorted((x + 14 * side, x + (18 + 6.5 * len(site.name)) * side))
+            inside = size_px > _SMALL_PX or (left > 0 and right < size_px + 10)
+            if inside and not any(a < right and left < b and abs(y - row) < 17 for a, b, row in taken):
+                taken.append((left, right, y))
+                sides[site.id] = side
+                break
+    return sides
+
+
+def _routes(visit: Visit, at: dict[str, Point]) -> Iterator[Node]:
+    posts = sorted(
+        (site.route, site.km, at[site.id])
+        for site in visit.board.sites
+        if site.route and site.km is not None and site.id in at
+    )
+    for (route, _, start), (next_route, _, end) in pairwise(posts):
+        if route == next_route:
+            yield h.line(x1=_share(start[0]), y1=_share(start[1]), x2=_share(end[0]), y2=_share(end[1]))
+
+
+def _tiles(template: str, window: Window) -> Iterator[Node]:
+    zoom = min(max(math.floor(math.log2(_LARGE_PX / 256 / window.span)), 0), 18)
+    count, reach = 2**zoom, window.span * (0.5 + _BEYOND)
+    columns, rows = (
+        range(max(math.floor((middle - reach) * count), 0), min(math.ceil((middle + reach) * count), count))
+        for middle in (window.x, window.y)
+    )
+    size = _share(1.002 / count / window.span)
+    for column in columns:
+        for row in rows:
+            x, y = window.placed((column / count, row / count))
+            tile = template.format(z=zoom, x=column, y=row)
+            yield h.image(href=tile, x=_share(x), y=_share(y), width=size, height=size, data_key=tile)
+
+
+def _scale(window: Window) -> Node:
+    across_km = window.span * _EQUATOR_KM / math.cosh((0.5 - window.y) * 2 * math.pi)
+    decade = 10 ** math.floor(math.log10(across_km / 5))
+    km = max(step * decade for step in (1, 2, 5) if step * decade <= across_km / 5)
+    return [h.text(y=10)[f"{km:g} km"], h.line(y1=18, y2=18, x2=_share(km / across_km))]
+
+
+def _controls(visit: Visit, window: Window) -> Node:
+    moves = [
+        ("+", "Zoom in", window.moved(zoom=2)),
+        ("−", "Zoom out", window.moved(zoom=0.5)),
+        ("←", "West", window.moved(right=-0.3)),
+        ("↑", "North", window.moved(down=-0.3)),
+        ("↓", "South", window.moved(down=0.3)),
+        ("→", "East", window.moved(right=0.3)),
+        ("All", "Show all sites", None),
+    ]
+    return h.nav(".controls", aria_label="Move the map")[
+        [
+            h.a(".button", href=visit.here(view=view), aria_label=name, title=name, data_in_place=True)[sign]
+            for sign, name, view in moves
+        ]
+    ]

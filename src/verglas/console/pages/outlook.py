@@ -1,0 +1,64 @@
+"""How a site's outlook reads, on whichever page it appears. Each is a value and a line below it."""
+
+import htpy as h
+from htpy import Node
+
+from verglas.console.parts import RISKS, shape, state_word
+from verglas.console.visit import NOTHING, Visit, percent, sentence, signed
+from verglas.icing import Status
+from verglas.service.views import Band, Site
+
+STRIP_HOURS = 6
+
+
+def onset(visit: Visit, site: Site) -> tuple[Node, Node]:
+    if site.status is Status.UNKNOWN:
+        return "Unknown", None
+    if site.status is Status.FROZEN:
+        return "Now", None
+    if site.ice_at is None:
+        return "Now" if site.status is Status.SNOW else NOTHING, None
+    spread = site.ice_from and site.ice_until and f"{visit.hour(site.ice_from)}–{visit.hour(site.ice_until)}"
+    return visit.clock(site.ice_at), spread
+
+
+def cause(visit: Visit, site: Site) -> tuple[Node, Node]:
+    if site.status is Status.UNKNOWN:
+        return None, sentence(site.reason or "")
+    if site.status is Status.FROZEN:
+        return sentence(site.cause or "cause unknown"), None
+    if site.ice_at is None:
+        return None, site.lowest_c is not None and f"Lowest {visit.degrees(site.lowest_c)}"
+    return sentence(site.cause or "cause unknown"), f"{percent(site.p_ice)} · {visit.relative(site.ice_at)}"
+
+
+def treat_by(visit: Visit, site: Site) -> tuple[Node, Node]:
+    treated = site.treated_at and f"✓ treated {visit.clock(site.treated_at)}"
+    if site.treat_by is None:
+        return NOTHING, treated
+    if site.treat_by <= visit.now:
+        late = None if site.status is Status.FROZEN else f"due {visit.clock(site.treat_by)}"
+        return h.span(class_={"due": not treated})["Now"], treated or late
+    return visit.clock(site.treat_by), treated or visit.relative(site.treat_by)
+
+
+def surface(visit: Visit, site: Site) -> tuple[Node, Node]:
+    heard = site.observed_at or max((source.time for source in site.sources if source.time), default=None)
+    temperature = site.surface_temp_c is not None and [visit.degrees(site.surface_temp_c), " "]
+    differs = site.disagreement and h.span(".differs", title=site.disagreement)[" · sensors differ"]
+    return [temperature, state_word(site.state)], [visit.relative(heard), differs]
+
+
+def strip(visit: Visit, bands: list[Band], *, timed: bool = False) -> Node:
+    """The coming hours: a shape for the risk, and the surface temperature."""
+    return h.div(".strip")[[_band(visit, band, timed) for band in bands]]
+
+
+def _band(visit: Visit, band: Band, timed: bool) -> Node:
+    words = f"By {visit.clock(band.end)}: {RISKS[band.risk][1].lower()}"
+    if band.p_ice is not None:
+        words += f", {percent(band.p_ice)} chance of ice, {visit.degrees(band.surface_temp_c)}"
+    temperature = band.surface_temp_c is not None and f"{signed(visit.scaled(band.surface_temp_c), 0)}°"
+    return h.span(f".band.{band.risk}", title=words, role="img", aria_label=words)[
+        timed and h.small[visit.hour(band.end)], shape(band.risk), temperature
+    ]

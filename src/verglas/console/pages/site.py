@@ -1,0 +1,119 @@
+"""One site: its outlook, its graph, its sensors, and what was decided."""
+
+import htpy as h
+from htpy import Node
+
+from verglas.console.pages import outlook
+from verglas.console.pages.alerts import alert_cards
+from verglas.console.pages.camera import camera_buttons, camera_view
+from verglas.console.pages.chart import chart
+from verglas.console.pages.decisions import decision_form, decisions_table
+from verglas.console.parts import (
+    Page,
+    figure,
+    form,
+    heading,
+    opener,
+    panel,
+    post,
+    state_word,
+    status_badge,
+    two_lines,
+)
+from verglas.console.visit import Visit, address, percent, sentence
+from verglas.service.views import CameraStatus, Site, SiteDetail, SourceVerdict
+from verglas.surface import State
+
+
+def page(visit: Visit) -> Page:
+    detail = visit.room.sites.detail(visit.query.get("id", ""))
+    site, is_open = detail.site, [alert for alert in detail.alerts if alert.cleared_at is None]
+    incident = h.a(".button", href=address("/incident/new", site=site.id))["Log an incident"]
+    below = " · ".join(filter(None, [post(site.route, site.km), site.id != site.name and site.id]))
+    wide = h.div(".column")[
+        _figures(visit, site),
+        bool(is_open) and panel("Open alerts", alert_cards(visit, is_open)),
+        _forecast(visit, detail),
+        panel("Decisions", decisions_table(visit, detail.decisions, with_site=False)),
+    ]
+    narrow = h.div(".column")[
+        visit.operates and panel("Decide", decision_form(site)),
+        _sensors(visit, site),
+        detail.camera and _camera(visit, site.id, detail.camera),
+    ]
+    return Page(
+        site.name,
+        [
+            heading([site.name, status_badge(site.status)], below, visit.operates and incident),
+            h.div(".columns", data_key="site")[wide, narrow],
+        ],
+    )
+
+
+def _figures(visit: Visit, site: Site) -> Node:
+    return h.dl(".figures.panel", data_key="figures")[
+        figure("Ice at", *outlook.onset(visit, site)),
+        site.ice_at and figure("Cause and chance", *outlook.cause(visit, site)),
+        figure("Treat by", *outlook.treat_by(visit, site)),
+        figure("Surface now", *outlook.surface(visit, site)),
+        site.air_temp_c is not None
+        and figure(
+            "Air",
+            visit.degrees(site.air_temp_c),
+            f"dew point {visit.degrees(site.dew_point_c)} · {visit.relative(site.observed_at)}",
+        ),
+    ]
+
+
+def _forecast(visit: Visit, detail: SiteDetail) -> Node:
+    site = detail.site
+    why = [
+        site.reason and f"{sentence(site.reason)}.",
+        site.drivers and f"Moved most by: {visit.drivers(site.drivers)}.",
+    ]
+    return panel(
+        "Surface temperature",
+        any(why) and h.p(".note")[" ".join(filter(None, why))],
+        chart(visit, detail),
+        h.div(".padded")[outlook.strip(visit, site.strip, timed=True)],
+        aside=f"Forecast made {visit.relative(site.issued)}" if detail.forecast else "No forecast",
+    )
+
+
+def _sensors(visit: Visit, site: Site) -> Node:
+    sure = site.confidence is not None and f", {percent(site.confidence)} sure"
+    return panel(
+        "Sensors",
+        site.disagreement and h.p(".note.differs")[site.disagreement],
+        h.ul(".sensors")[[_sensor(visit, site.id, source) for source in site.sources]],
+        aside=h.span["Together: ", state_word(site.state), sure],
+    )
+
+
+def _sensor(visit: Visit, site_id: str, source: SourceVerdict) -> Node:
+    outage, which = source.out_of_service, {"site": site_id, "source": source.source.value}
+    if outage:
+        notes = [f"out of service until {visit.clock(outage.until)}: {outage.reason} ({outage.by})"]
+        button = form("put-back", which, h.button(".quiet")["Put back"], kind="inline")
+    else:
+        notes = [source.note] if source.note and source.note != source.state else []
+        button = opener("Take out", "take-out", "quiet", **which)
+    if source.state is not State.UNKNOWN:
+        notes.append(f"weight {percent(source.weight)}")
+        notes += [] if State.ICE in source.tells else ["cannot tell ice"]
+    return h.li(data_key=source.source.value)[
+        h.div[two_lines(sentence(source.source.value), visit.relative(source.time))],
+        h.div[two_lines(state_word(source.state), sentence(" · ".join(notes)))],
+        visit.operates and button,
+    ]
+
+
+def _camera(visit: Visit, site_id: str, camera: CameraStatus) -> Node:
+    blocks = "plain" not in visit.query
+    switch = h.a(href=visit.here(plain=1 if blocks else None), data_in_place=True)
+    return panel(
+        "Camera",
+        camera_view(visit, site_id, camera, blocks=blocks),
+        camera_buttons(visit, site_id, camera),
+        aside=camera.time and switch["Hide the block map" if blocks else "Show the block map"],
+    )

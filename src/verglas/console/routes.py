@@ -1,0 +1,93 @@
+"""The console's addresses."""
+
+import time
+from collections.abc import Callable
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from fastapi import APIRouter, FastAPI, Request, Response
+from fastapi.concurrency import run_in_threadpool
+from fastapi.responses import FileResponse, HTMLResponse, JSONResponse
+
+from verglas.console import actions, dialogs
+from verglas.console.frame import framed
+from verglas.console.pages import alerts, board, handover, incidents, network_map, nights, setup, site
+from verglas.console.parts import Page, heading
+from verglas.console.visit import Visit
+from verglas.service.refusals import NotFound
+from verglas.service.room import ControlRoom
+from verglas.store import StoreUnavailable
+
+PAGES: dict[str, Callable[[Visit], Page]] = {
+    "/": board.page,
+    "/map": network_map.page,
+    "/site": site.page,
+    "/alerts": alerts.list_page,
+    "/alert": alerts.page,
+    "/incidents": incidents.list_page,
+    "/incident/new": incidents.new_page,
+    "/incident": incidents.page,
+    "/handover": handover.page,
+    "/nights": nights.page,
+    "/setup": setup.page,
+}
+_STATIC = {path.name: path for path in Path(__file__).with_name("static").iterdir()}
+_REDRAW_S = 5
+"""Ages grow while nothing happens, so a page is drawn afresh at least this often."""
+
+
+def mount(app: FastAPI, room: ControlRoom) -> None:
+    """Serve the console of ``room`` from ``app``, behind the same guard as its API."""
+    router = APIRouter(include_in_schema=False)
+    headers = _headers(room.settings.console.map_tiles)
+
+    def show(request: Request) -> Response:
+        visit = Visit.of(request, room)
+        stamp = f"{visit.board.version}-{time.time() // _REDRAW_S:.0f}"
+        if request.headers.get("X-Verglas-Seen") == stamp:
+            return Response(status_code=204, headers=headers)
+        try:
+            return HTMLResponse(framed(visit, PAGES[visit.path](visit), stamp), headers=headers)
+        except NotFound as error:
+            return HTMLResponse(framed(visit, _refusal("Not found", error), stamp), 404, headers)
+        except StoreUnavailable as error:
+            return HTMLResponse(framed(visit, _refusal("Not available", error), stamp), 503, headers)
+
+    for path in PAGES:
+        router.get(path)(show)
+
+    @router.get("/console/dialog/{name}")
+    def dialog(name: str, request: Request) -> Response:
+        return HTMLResponse(dialogs.drawn(name, Visit.of(request, room)), headers=headers)
+
+    @router.post("/console/do/{name}")
+    async def do(name: str, request: Request) -> Response:
+        async with request.form(max_files=1) as fields:
+            done = await run_in_threadpool(lambda: actions.perform(name, Visit.of(request, room), fields))
+        return JSONResponse(done._asdict())
+
+    @router.get("/console/static/{name}")
+    def static(name: str) -> Response:
+        if name not in _STATIC:
+            raise NotFound("The console has no such file.")
+        # Windows may have scripts registered as plain text, which a browser will not run.
+        kind = "text/javascript" if name.endswith(".js") else None
+        return FileResponse(_STATIC[name], media_type=kind, headers={"Cache-Control": "no-cache"})
+
+    app.include_router(router)
+
+
+def _refusal(title: str, error: Exception) -> Page:
+    return Page(title, heading(title, str(error)))
+
+
+def _headers(tiles: str | None) -> dict[str, str]:
+    """The browser may run nothing inline, and fetch nothing from elsewhere but the map's tiles."""
+    tile_host = " {0.scheme}://{0.netloc}".format(urlsplit(tiles)) if tiles else ""
+    return {
+        "Content-Security-Policy": f"default-src 'self'; img-src 'self'{tile_host}; base-uri 'none'; "
+        "form-action 'self'; frame-ancestors 'none'; object-src 'none'",
+        # Tile servers ask to know which site is calling.
+        "Referrer-Policy": "strict-origin-when-cross-origin",
+        "Cache-Control": "no-store",
+    }

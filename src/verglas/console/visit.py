@@ -1,0 +1,142 @@
+"""One person's look at the room at one moment, and how times and temperatures read for them."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import datetime, timedelta, tzinfo
+from functools import cached_property
+from urllib.parse import urlencode
+from zoneinfo import ZoneInfo
+
+from fastapi import Request
+
+from verglas.readings.zones import zone_named
+from verglas.server import Caller, Role, caller_of
+from verglas.service.room import ControlRoom
+from verglas.service.views import Board, Site
+
+UNITS_COOKIE = "verglas_units"
+NOTHING = "–"
+_CHANGE_IN_CELSIUS = re.compile(r"([+-]\d+\.\d) °C")
+
+
+@dataclass(frozen=True)
+class Visit:
+    """All that a page is drawn from."""
+
+    room: ControlRoom
+    caller: Caller
+    path: str
+    query: Mapping[str, str]
+    board: Board
+    now: datetime
+    zone: tzinfo
+    unit: str
+
+    @classmethod
+    def of(cls, request: Request, room: ControlRoom) -> "Visit":
+        chosen = request.cookies.get(UNITS_COOKIE, "")
+        return cls(
+            room,
+            caller_of(request),
+            request.url.path,
+            request.query_params,
+            room.board(),
+            room.now(),
+            ZoneInfo(zone_named(room.settings.timezone).name),
+            chosen if chosen in ("C", "F") else room.settings.console.units,
+        )
+
+    @cached_property
+    def sites(self) -> dict[str, Site]:
+        return {site.id: site for site in self.board.sites}
+
+    @property
+    def operates(self) -> bool:
+        return self.caller.may(Role.OPERATOR)
+
+    def site_name(self, site_id: str) -> str:
+        """Records outlive sites, so one that has left the settings goes by its id."""
+        return self.sites[site_id].name if site_id in self.sites else site_id
+
+    def whole(self, name: str, default: int, most: int) -> int:
+        """A number from the address, from 1 to ``most``."""
+        text = self.query.get(name, "")
+        return min(max(int(text), 1), most) if re.fullmatch(r"[0-9]{1,9}", text) else default
+
+    def here(self, **changes: object) -> str:
+        """This page's address, with some of its query changed."""
+        return address(self.path, **{**self.query, **changes})
+
+    def hour(self, time: datetime) -> str:
+        return f"{time.astimezone(self.zone):%H:%M}"
+
+    def day(self, time: datetime) -> str:
+        local = time.astimezone(self.zone)
+        return f"{local:%a} {local.day} {local:%b}"
+
+    def clock(self, time: datetime | None) -> str:
+        """The local time, with its day where that is in doubt."""
+        if time is None:
+            return NOTHING
+        near = abs(time - self.now) < timedelta(hours=12)
+        return self.hour(time) if near else f"{self.day(time)} {self.hour(time)}"
+
+    def relative(self, time: datetime | None) -> str:
+        """Such as ``in 1 h 10 min`` or ``4 min ago``."""
+        if time is None:
+            return "never"
+        minutes = (time - self.now) / timedelta(minutes=1)
+        if abs(minutes) < 1:
+            return "just now"
+        return f"in {duration(minutes)}" if minutes > 0 else f"{duration(-minutes)} ago"
+
+    def scaled(self, celsius: float) -> float:
+        return celsius * 1.8 + 32 if self.unit == "F" else celsius
+
+    def degrees(self, celsius: float | None) -> str:
+        return NOTHING if celsius is None else f"{signed(self.scaled(celsius))} °{self.unit}"
+
+    def drivers(self, words: str) -> str:
+        """The forecast's drivers, which are changes of temperature, in the visitor's unit."""
+        scale = 1.8 if self.unit == "F" else 1
+        return _CHANGE_IN_CELSIUS.sub(
+            lambda found: f"{float(found[1]) * scale:+.1f} °{self.unit}".replace("-", "−"), words
+        )
+
+
+def address(path: str, /, **query: object) -> str:
+    """A link within the console. Ids travel in the query, where any character is safe."""
+    given = {name: value for name, value in query.items() if value is not None}
+    return f"{path}?{urlencode(given)}" if given else path
+
+
+def signed(value: float, places: int = 1) -> str:
+    """With a true minus sign, and none on zero."""
+    return f"{value:z.{places}f}".replace("-", "−")
+
+
+def duration(minutes: float) -> str:
+    """
+    >>> duration(59.2), duration(70), duration(120), duration(4000)
+    ('59 min', '1 h 10 min', '2 h', '2 days')
+    """
+    hours, rest = divmod(round(minutes), 60)
+    if hours >= 48:
+        return f"{hours // 24} days"
+    if not hours:
+        return f"{rest} min"
+    return f"{hours} h {rest} min" if rest and hours < 10 else f"{hours} h"
+
+
+def percent(share: float | None) -> str:
+    return NOTHING if share is None else f"{share * 100:.0f} %"
+
+
+def sentence(words: str) -> str:
+    """With a capital, and the rest as it was."""
+    return words[:1].upper() + words[1:]
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
