@@ -97,10 +97,13 @@ def follow_silence(
         key = AlertKind.SITE_SILENT, sight.site
         if key in episodes:
             yield _follow_site(episodes[key], sight, now)
-        elif now - sight.seen_at > sight.limit and not sight.usable and sight.feed not in excused:
-            if not _is_dismissed(dismissed.get(key), sight.seen_at, sight.feed):
-                title = f"No usable readings from {sight.name}"
-                yield Episode.raised(*key, Level.WARNING, title, _sentence(sight.reason), now)
+        elif (
+            now - sight.seen_at > sight.limit
+            and not (sight.usable or sight.feed in excused)
+            and not _is_dismissed(dismissed.get(key), sight.seen_at, sight.feed)
+        ):
+            title = f"No usable readings from {sight.name}"
+            yield Episode.raised(*key, Level.WARNING, title, _sentence(sight.reason), now)
 
 
 def _is_dismissed(at: datetime | None, last_heard: datetime, feed: str) -> bool:

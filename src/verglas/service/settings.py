@@ -100,6 +100,11 @@ class FolderSettings(_Section):
     name: Name | None = None
     mapping: Place | None = None
 
+    @property
+    def feed(self) -> str:
+        """What it is called on the screen."""
+        return self.name or f"folder {self.path.name}"
+
 
 class IcingSettings(_Section):
     """The forecast, and the advice that follows from it."""
@@ -172,7 +177,9 @@ class ConsoleSettings(_Section):
             re.fullmatch(r"https?://[A-Za-z0-9.-]+(:[0-9]+)?/([^{}\s]|\{[zxy]\})+", address)
             and all(part in address for part in ("{z}", "{x}", "{y}"))
         ):
-            raise ValueError("give one host and {z}, {x} and {y}, as in https://tiles.example/{z}/{x}/{y}.png")
+            raise ValueError(
+                "give one host and {z}, {x} and {y}, as in https://tiles.example/{z}/{x}/{y}.png"
+            )
         return address
 
 
@@ -196,8 +203,10 @@ class Settings(_Section):
     @field_validator("timezone")
     @classmethod
     def _is_zone(cls, name: str) -> str:
-        zone_named(name)
-        return name
+        zone = zone_named(name)
+        if zone.name == "UTC" and zone.offset:
+            raise ValueError("give the zone by its name, such as Asia/Kolkata")
+        return zone.name
 
     @field_validator("sites")
     @classmethod
@@ -208,6 +217,13 @@ class Settings(_Section):
                 raise ValueError(f"two sites have the id '{site.id}'")
             seen.add(site.id)
         return sites
+
+    @field_validator("folders")
+    @classmethod
+    def _are_told_apart(cls, folders: Any) -> Any:
+        if len({folder.feed for folder in folders}) < len(folders):
+            raise ValueError("two folders go by one name. Give each a name of its own")
+        return folders
 
     @property
     def database_url(self) -> str:

@@ -147,6 +147,12 @@ class Accounts:
             found = fetch(connection, select(users).join(sessions).where(live))
         return User(**found[0]) if found else None
 
+    def extend_session(self, secret_hash: str, expires_at: datetime) -> None:
+        """Move a session's end. One that was signed out stays so."""
+        with self._database.writing() as connection:
+            own = sessions.c.secret_hash == secret_hash
+            connection.execute(update(sessions).where(own).values(expires_at=expires_at))
+
     def end_session(self, secret_hash: str) -> None:
         """Sign a browser out."""
         with self._database.writing() as connection:

@@ -23,8 +23,10 @@ class Database:
 
     def __init__(self, address: str) -> None:
         url = _parsed(address)
-        self.file = Path(url.database or "").absolute() if url.get_backend_name() == "sqlite" else None
+        self.file = sqlite_file(address)
         self.name = str(self.file or url.set(query={}).render_as_string(hide_password=True))
+        self.failure: str | None = None
+        """What last went wrong, until a write has succeeded."""
         self._writer = Lock()
         if self.file:
             self._inode = _created(self.file)
@@ -47,8 +49,10 @@ class Database:
     @contextmanager
     def writing(self) -> Iterator[Connection]:
         """A transaction that is committed, and on disk, once the block has ended without an error."""
-        with self._writer, self._transaction("BEGIN IMMEDIATE", {}) as connection:
-            yield connection
+        with self._writer:
+            with self._transaction("BEGIN IMMEDIATE", {}) as connection:
+                yield connection
+            self.failure = None
 
     def close(self) -> None:
         """Let go of every connection."""
@@ -66,10 +70,14 @@ class Database:
             raise
         except (exc.DBAPIError, exc.TimeoutError) as error:
             cause = str(getattr(error, "orig", "too many callers are waiting")).splitlines()[0]
-            raise StoreUnavailable(
-                f"{self.name}: the database cannot be used: {cause}. Check that it is there and that its disk "
-                "has room, then try again."
+            raise self._failed(
+                f"{self.name}: the database cannot be used: {cause}. Check that it is there and that its "
+                "disk has room, then try again."
             ) from error
+
+    def _failed(self, message: str) -> StoreUnavailable:
+        self.failure = message
+        return StoreUnavailable(message)
 
     def _check_file(self) -> None:
         """SQLite would go on writing to a deleted file, and all that it acknowledged would be lost."""
@@ -78,13 +86,19 @@ class Database:
         try:
             inode = self.file.stat().st_ino
         except OSError as error:
-            raise StoreUnavailable(
+            raise self._failed(
                 f"{self.name}: the database file is gone: {error.strerror}. Put it back, or stop the service "
                 "and run 'verglas restore'."
             ) from error
         if inode != self._inode:
             self._engine.dispose()
             self._inode = inode
+
+
+def sqlite_file(address: str) -> Path | None:
+    """The file that an address names, unless it names a server."""
+    url = _parsed(address)
+    return Path(url.database or "").absolute() if url.get_backend_name() == "sqlite" else None
 
 
 def _parsed(address: str) -> URL:

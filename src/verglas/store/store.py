@@ -1,11 +1,12 @@
 """The way in to the store."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from datetime import UTC, datetime
 from typing import Self
 
 from verglas.store.accounts import Accounts
-from verglas.store.database import Database
+from verglas.store.database import Database, StoreUnavailable
 from verglas.store.ledger import Ledger
 from verglas.store.migrating import revision_of, upgrade
 from verglas.store.schema import REVISION
@@ -38,6 +39,17 @@ class Store:
         """The records, to change. All of it is on disk when the block ends, or none of it is."""
         with self.database.writing() as connection:
             yield Ledger(connection)
+
+    def probe(self) -> None:
+        """Bring ``database.failure`` up to date. After a failure, only a write shows that it is over."""
+        with suppress(StoreUnavailable):
+            with self.database.reading() as connection:
+                revision_of(connection)
+            if self.database.failure:
+                with self.writing() as ledger:
+                    ledger.record(
+                        datetime.now(UTC), "verglas", "store recovered", detail=self.database.failure
+                    )
 
     def close(self) -> None:
         """Let go of the database."""

@@ -23,7 +23,7 @@ class NewIncident(Form):
     time: AwareDatetime | None = None
     """Now, unless given."""
     description: Words = ""
-    facts: Facts = {}
+    facts: Facts = Field(default_factory=dict)
     """By the names of ``CaseBaseInfo.fields``. They overrule what is filled in from the nearest site."""
     id: RequestKey | None = None
     """An id of the caller's own, so that a request that is sent again counts once."""
@@ -36,7 +36,7 @@ class IncidentClosing(Form):
     """When the road was clear: now, unless given."""
     response: Words = ""
     """What was done. Part several things with ``;``."""
-    facts: Facts = {}
+    facts: Facts = Field(default_factory=dict)
 
 
 class Incident(View):

@@ -1,0 +1,121 @@
+"""The work that nobody asks for: refreshing, watching folders, polling cameras, and retention."""
+
+import logging
+import time
+from collections.abc import Callable
+from datetime import timedelta
+from functools import partial
+from threading import Event, Thread
+
+from verglas.errors import VerglasError
+from verglas.feeds.cameras import fetch_picture
+from verglas.service.folders import watched_folders
+from verglas.service.intake import Intake
+from verglas.service.situation import Situation
+from verglas.service.watch import Watch
+from verglas.store import StoreUnavailable
+
+_IDLE_REFRESH_S, _SOON_S, _BREATHER_S = 10.0, 0.5, 0.05
+_SCAN_EVERY_S, _PROBE_EVERY_S, _EXPIRE_EVERY_S = 0.7, 2.0, 3600.0
+_POLLS_SPREAD_OVER_S = 30.0
+_SITES_EXPIRED_AT_ONCE = 20
+_log = logging.getLogger(__name__)
+
+
+class Background:
+    """A thread for each source, so that one which hangs or fails holds up no other."""
+
+    def __init__(self, situation: Situation, watch: Watch, intake: Intake) -> None:
+        self._situation, self._watch, self._intake = situation, watch, intake
+        self._stopping = Event()
+        self._threads: list[Thread] = []
+
+    def start(self) -> None:
+        """Start every job, unless they are running."""
+        if self._threads:
+            return
+        folders = watched_folders(self._situation, self._intake)
+        self._spawn("refresh", self._keep_refreshing)
+        self._spawn("store", partial(self._repeat, "store", self._probe, _PROBE_EVERY_S))
+        self._spawn("retention", partial(self._repeat, "retention", self.expire, _EXPIRE_EVERY_S))
+        for folder in folders:
+            self._spawn(
+                folder.feed, partial(self._repeat, folder.feed, folder.scan, _SCAN_EVERY_S, is_feed=True)
+            )
+        polled = [
+            (site.id, site.camera.url.get_secret_value(), site.camera.every_s)
+            for site in self._situation.sites.values()
+            if site.camera and site.camera.url
+        ]
+        for number, (site, address, every_s) in enumerate(polled):
+            feed, delay_s = (
+                f"camera {site}",
+                min(every_s, _POLLS_SPREAD_OVER_S, len(polled)) * number / len(polled),
+            )
+            poll = partial(self._poll, site, address, feed)
+            self._spawn(feed, partial(self._repeat, feed, poll, every_s, is_feed=True, delay_s=delay_s))
+
+    def stop(self) -> None:
+        """Stop every job. One that hangs on its source is left behind, and can store nothing more."""
+        self._stopping.set()
+        self._situation.news.set()
+        deadline = time.monotonic() + 5
+        for thread in self._threads:
+            thread.join(max(0, deadline - time.monotonic()))
+
+    def expire(self) -> None:
+        """Remove what retention does not keep, in short transactions that hold up no upload."""
+        situation, now = self._situation, self._situation.clock()
+        kept = situation.settings.retention
+        with situation.store.writing() as ledger:
+            ledger.expire(now, now - timedelta(days=kept.alerts_days), now - timedelta(days=kept.audit_days))
+            sites = [row["site_id"] for row in ledger.rows("sources", "site_id", source="station")]
+        for start in range(0, len(sites), _SITES_EXPIRED_AT_ONCE):
+            with situation.store.writing() as ledger:
+                some = sites[start : start + _SITES_EXPIRED_AT_ONCE]
+                ledger.readings.expire(some, now - timedelta(days=kept.readings_days))
+
+    def _spawn(self, name: str, job: Callable[[], None]) -> None:
+        self._threads.append(Thread(target=job, name=f"verglas-{name}", daemon=True))
+        self._threads[-1].start()
+
+    def _keep_refreshing(self) -> None:
+        news = self._situation.news
+        while not self._stopping.wait(_BREATHER_S):
+            # A reading from a clock that runs a little ahead waits for its time.
+            news.wait(_SOON_S if self._situation.window.waiting else _IDLE_REFRESH_S)
+            news.clear()
+            if not self._stopping.is_set():
+                self._attempt("refresh", self._watch.refresh, is_feed=False)
+
+    def _repeat(
+        self, name: str, job: Callable[[], None], every_s: float, is_feed: bool = False, delay_s: float = 0
+    ) -> None:
+        while not self._stopping.wait(delay_s):
+            started = time.monotonic()
+            self._attempt(name, job, is_feed)
+            delay_s = max(every_s - (time.monotonic() - started), min(every_s, _SCAN_EVERY_S))
+
+    def _attempt(self, name: str, job: Callable[[], None], is_feed: bool) -> None:
+        try:
+            job()
+        except StoreUnavailable:
+            # The store has a banner of its own, and the source is not at fault.
+            pass
+        except Exception as error:
+            trouble = str(error) if isinstance(error, VerglasError | OSError) else type(error).__name__
+            if self._situation.troubles.get(name, ("",))[0] != trouble:
+                _log.warning("%s: %s", name, trouble, exc_info=not isinstance(error, VerglasError))
+            if is_feed:
+                self._situation.report_trouble(name, trouble)
+
+    def _poll(self, site: str, address: str, feed: str) -> None:
+        self._intake.picture(site, fetch_picture(address), feed, self._situation.clock())
+        self._situation.report_trouble(feed, None)
+
+    def _probe(self) -> None:
+        """Notice a lost database, and its return, though nothing else is being written."""
+        self._situation.store.probe()
+        shown = any(banner.kind == "store" for banner in self._watch.board.banners)
+        if shown != bool(self._situation.store.database.failure):
+            self._situation.news.set()

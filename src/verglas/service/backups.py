@@ -1,0 +1,89 @@
+"""One file that holds all that a control room has stored."""
+
+import json
+import zipfile
+from pathlib import Path, PurePosixPath
+
+import polars as pl
+from sqlalchemy.exc import StatementError
+
+from verglas.atomic import replacing
+from verglas.errors import VerglasError
+from verglas.service.camera_models import MODELS_FOLDER
+from verglas.service.case_library import case_base_path
+from verglas.service.room import sole_use
+from verglas.service.settings import Settings
+from verglas.store import Store
+from verglas.store.archive import holds_data, replace_tables, write_tables
+from verglas.store.database import Database, sqlite_file
+from verglas.store.schema import REVISION
+
+_CARD, _CASES, _KIND = "backup.json", "cases.verglas", "verglas backup"
+
+
+def back_up(settings: Settings, path: str | Path) -> None:
+    """Write the database at one moment, the case base and retrained models. The service may be running."""
+    target, file = Path(path), sqlite_file(settings.database_url)
+    if file and not file.exists():
+        raise VerglasError(f"{file}: there is no database to back up.")
+    if target.is_file() and target.stat().st_size and _revision_of(target) is None:
+        raise VerglasError(f"{path}: exists and is not a backup, so it is not replaced. Give another name.")
+    with Store(settings.database_url) as store, replacing(target) as draft:
+        # It holds password hashes.
+        Path(draft.name).chmod(0o600)
+        with zipfile.ZipFile(draft, "w") as archive:
+            archive.writestr(_CARD, json.dumps({"kind": _KIND, "revision": REVISION}))
+            with store.database.reading() as connection:
+                write_tables(connection, archive)
+            if (cases := case_base_path(settings)).exists():
+                archive.writestr(_CASES, cases.read_bytes())
+            for model in sorted((settings.data / MODELS_FOLDER).glob("*.verglas")):
+                archive.writestr(f"{MODELS_FOLDER}/{model.name}", model.read_bytes())
+
+
+def restore(settings: Settings, path: str | Path, replace: bool = False) -> None:
+    """Put a backup back, into either kind of database. If that fails, the database is as it was."""
+    revision, cases = _revision_of(Path(path)), case_base_path(settings)
+    if revision is None:
+        raise VerglasError(f"{path}: not a whole backup made by 'verglas backup'.")
+    with sole_use(settings), zipfile.ZipFile(path) as archive:
+        database = Database(settings.database_url)
+        try:
+            if archive.testzip():
+                raise zipfile.BadZipFile
+            with database.writing() as connection:
+                if not replace and (holds_data(connection) or _differs(cases, archive)):
+                    raise VerglasError(
+                        f"{database.name}: holds data, which a restore would erase. Add --replace."
+                    )
+                replace_tables(connection, archive, revision, str(path))
+        except (zipfile.BadZipFile, pl.exceptions.PolarsError, StatementError) as error:
+            raise VerglasError(f"{path}: the backup is damaged, and nothing was changed.") from error
+        finally:
+            database.close()
+        _restore_files(archive, cases, settings.data / MODELS_FOLDER)
+
+
+def _differs(cases: Path, archive: zipfile.ZipFile) -> bool:
+    return _CASES in archive.namelist() and cases.exists() and cases.read_bytes() != archive.read(_CASES)
+
+
+def _restore_files(archive: zipfile.ZipFile, cases: Path, models: Path) -> None:
+    for member in map(PurePosixPath, archive.namelist()):
+        is_model = member.parts[:-1] == (MODELS_FOLDER,) and member.suffix == ".verglas"
+        if is_model or str(member) == _CASES:
+            target = models / member.name if is_model else cases
+            target.parent.mkdir(parents=True, exist_ok=True)
+            with replacing(target) as file:
+                file.write(archive.read(str(member)))
+
+
+def _revision_of(path: Path) -> str | None:
+    try:
+        with zipfile.ZipFile(path) as archive, archive.open(_CARD) as member:
+            card = json.loads(member.read(10_000))
+        return str(card["revision"]) if card["kind"] == _KIND else None
+    except OSError as error:
+        raise VerglasError(f"{path}: cannot read: {error.strerror}.") from error
+    except (zipfile.BadZipFile, LookupError, TypeError, ValueError):
+        return None

@@ -1,0 +1,119 @@
+"""The cameras' models, and their retraining on operators' corrections."""
+
+import logging
+from collections import Counter, defaultdict
+from collections.abc import Callable
+from hashlib import sha256
+from pathlib import Path
+from threading import Lock, Thread
+from typing import TYPE_CHECKING
+
+from verglas import camera
+from verglas.errors import VerglasError
+from verglas.network.terms import Source
+from verglas.service.refusals import Conflict
+from verglas.service.situation import Situation
+from verglas.service.views import Training
+from verglas.store.rows import Row
+from verglas.surface import State
+
+if TYPE_CHECKING:
+    from verglas.camera import CameraModel
+
+MODELS_FOLDER = "models"
+_FEWEST_TO_START_AFRESH = 5
+_log = logging.getLogger(__name__)
+
+
+class CameraModels:
+    """Opened on first use. A retrained model lies in the data folder; the operator's file is left alone."""
+
+    def __init__(self, situation: Situation, changed: Callable[[], None]) -> None:
+        self._situation, self._changed = situation, changed
+        self._models: dict[Path | None, CameraModel] = {}
+        self._opening, self._starting = Lock(), Lock()
+        self._training = Training(status="idle", labels=0, started_at=None, message="")
+
+    def of(self, site_id: str) -> "CameraModel":
+        """The model that judges a site's pictures."""
+        given = self._given(site_id)
+        if given not in self._models:
+            with self._opening:
+                if given not in self._models:
+                    retrained = self._retrained(given)
+                    self._models[given] = camera.CameraModel.load(retrained if retrained.exists() else given)
+        return self._models[given]
+
+    def training(self) -> Training:
+        """How the latest retraining stands."""
+        with self._situation.store.reading() as ledger:
+            return self._training.model_copy(update={"labels": ledger.label_count()})
+
+    def retrain(self, by: str) -> Training:
+        """Start retraining each model on the corrections of the sites that use it."""
+        now = self._situation.clock()
+        with self._starting:
+            if self._training.status == "running":
+                raise Conflict("A retraining is running already. Wait for it to end.")
+            with self._situation.store.writing() as ledger:
+                if not (labels := ledger.label_count()):
+                    raise VerglasError("There is nothing to learn from yet. Correct some verdicts first.")
+                ledger.record(now, by, "retrain", detail=f"{labels} labels")
+            started = self._training = Training(status="running", labels=labels, started_at=now, message="")
+        Thread(target=self._retrain_all, name="verglas-retraining", daemon=True).start()
+        return started
+
+    def _given(self, site_id: str) -> Path | None:
+        settings = self._situation.site(site_id, Source.CAMERA).camera
+        return settings.model if settings else None
+
+    def _retrained(self, given: Path | None) -> Path:
+        """Named after the content of the model that it replaces, so a new model of the operator's wins."""
+        name = sha256(given.read_bytes()).hexdigest()[:16] if given and given.is_file() else "default"
+        name = "missing" if given and name == "default" else name
+        return self._situation.settings.data / MODELS_FOLDER / f"camera-{name}.verglas"
+
+    def _retrain_all(self) -> None:
+        status, messages = "failed", []
+        try:
+            by_model = defaultdict(list)
+            with self._situation.store.reading() as ledger:
+                for label in ledger.rows("labels"):
+                    if getattr(self._situation.sites.get(label["site_id"]), "camera", None):
+                        by_model[self._given(label["site_id"])].append(label)
+            for given, labels in by_model.items():
+                try:
+                    messages.append(self._retrain_one(given, labels))
+                    status = "done"
+                except VerglasError as error:
+                    messages.append(f"{error} The model in use is kept.")
+        except Exception as error:
+            _log.exception("Retraining failed")
+            messages.append(str(error))
+        self._training = self._training.model_copy(update={"status": status, "message": " ".join(messages)})
+        self._changed()
+
+    def _retrain_one(self, given: Path | None, labels: list[Row]) -> str:
+        old, counts = self.of(labels[0]["site_id"]), Counter(label["state"] for label in labels)
+        # Only the default model can be built upon. Any other is fitted anew, and would forget the rest.
+        if given and (scarce := [state for state in old.states if counts[state] < _FEWEST_TO_START_AFRESH]):
+            raise VerglasError(
+                f"{given.name} can only be fitted anew, which takes {_FEWEST_TO_START_AFRESH} corrected "
+                f"pictures of each state. There are {', '.join(f'{counts[s]} {s}' for s in scarce)}."
+            )
+        examples = [
+            camera.Example(
+                label["jpeg"],
+                State(label["state"]),
+                road=camera.Road.from_polygons(label["polygons"]) if label["polygons"] else None,
+            )
+            for label in sorted(labels, key=lambda label: (label["time"], label["site_id"]))
+        ]
+        model = camera.train(examples, features=old.features.name)
+        if lost := set(old.states) - set(model.states):
+            raise VerglasError(f"Too few usable pictures show {min(lost)}.")
+        path = self._retrained(given)
+        path.parent.mkdir(exist_ok=True)
+        model.save(path)
+        self._models[given] = model
+        return f"Retrained {given.name if given else 'the default model'} on {len(examples)} pictures."

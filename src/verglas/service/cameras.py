@@ -1,0 +1,242 @@
+"""Each site's camera: its latest picture and verdict, its road zone, and operators' corrections."""
+
+import io
+from collections import OrderedDict
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from threading import Lock
+from typing import TYPE_CHECKING
+
+from PIL import Image
+
+from verglas import camera
+from verglas.camera.pictures import Picture, UnreadablePicture, decode
+from verglas.errors import VerglasError
+from verglas.network.terms import Source
+from verglas.service.camera_models import CameraModels
+from verglas.service.heard import Heard
+from verglas.service.refusals import Conflict, NotFound
+from verglas.service.situation import CLOCK_SLACK, Situation
+from verglas.service.views import CameraStatus, Receipt, Training
+from verglas.service.watch import Watch
+from verglas.store.rows import Row
+from verglas.surface import KNOWN_STATES, Evidence, State
+
+if TYPE_CHECKING:
+    from verglas.camera import Camera, Verdict
+
+Polygons = Sequence[Sequence[Sequence[float]]]
+_PICTURES_HELD = 64
+_MOST_CORNERS = 500
+_LARGEST_JPEG = 4 * 2**20
+
+
+@dataclass
+class _Eye:
+    """What is held in memory for one camera. Its picture is in the store."""
+
+    zone: Polygons = ()
+    camera: "Camera | None" = None
+    verdict: "Verdict | None" = None
+    time: datetime | None = None
+    shares: dict[State, float] = field(default_factory=dict)
+    lock: Lock = field(default_factory=Lock)
+
+
+class CameraDesk:
+    """One camera's trouble or slowness never holds up another."""
+
+    def __init__(self, situation: Situation, watch: Watch) -> None:
+        self._situation, self._watch = situation, watch
+        self._models = CameraModels(situation, watch.touch)
+        self._eyes = {site.id: _Eye() for site in situation.sites.values() if site.camera}
+        self._shown: OrderedDict[tuple[str, datetime], bytes] = OrderedDict()
+        self._showing = Lock()
+        with situation.store.reading() as ledger:
+            for row in ledger.rows("zones"):
+                self._eyes.get(row["site_id"], _Eye()).zone = row["polygons"]
+            for row in ledger.rows("pictures", "site_id", "time", "shares"):
+                eye = self._eyes.get(row["site_id"], _Eye())
+                if row["time"] <= situation.clock() + CLOCK_SLACK:
+                    eye.time, eye.shares = row["time"], row["shares"]
+
+    def take(self, site_id: str, picture: Picture, feed: str, time: datetime | None) -> Receipt:
+        """See ``Intake.picture``."""
+        eye, now = self._eye(site_id), self._situation.clock()
+        if time and (time.tzinfo is None or time > now + CLOCK_SLACK):
+            raise VerglasError(f"The picture's time, {time.isoformat()}, has no zone or is in the future.")
+        with eye.lock:
+            try:
+                jpeg = _as_jpeg(picture)
+            except UnreadablePicture as error:
+                self._lose_sight(site_id, feed, str(error))
+                raise VerglasError(f"The picture cannot be used: {error}.") from error
+            if eye.time and (
+                (time or now) <= eye.time or (not time and jpeg == self._latest(site_id)["jpeg"])
+            ):
+                return Receipt(
+                    stored=0, repeated=1, left_out=0, notes=["It is no newer than the last picture."]
+                )
+            verdict = self._camera(site_id).classify(picture, time or now)
+            self._keep(site_id, feed, verdict, time or now, jpeg)
+        return Receipt(stored=1, repeated=0, left_out=0, notes=[verdict.reason] if verdict.reason else [])
+
+    def status(self, site_id: str) -> CameraStatus:
+        """The camera's verdict as it counts now."""
+        eye = self._eye(site_id)
+        vote = next(each for each in self._watch.sites[site_id].sources if each.source is Source.CAMERA)
+        with self._situation.store.reading() as ledger:
+            count = ledger.label_count(site_id)
+            label = ledger.rows("labels", "state", site_id=site_id, time=eye.time) if eye.time else []
+        return CameraStatus.model_validate(
+            {
+                "time": eye.time,
+                "state": vote.state,
+                "reason": vote.note,
+                "shares": {} if vote.state is State.UNKNOWN else eye.shares,
+                "zone": eye.zone,
+                "corrected_to": label[0]["state"] if label else None,
+                "labels": count,
+            }
+        )
+
+    def picture(self, site_id: str, overlay: bool = False) -> bytes:
+        """The latest picture as a JPEG, plain or with its block map."""
+        eye = self._eye(site_id)
+        with eye.lock:
+            latest = self._latest(site_id)
+            if overlay and eye.verdict is None:
+                self._camera(site_id)
+            verdict = eye.verdict
+        with self._showing:
+            self._shown[site_id, latest["time"]] = latest["jpeg"]
+            self._shown.move_to_end((site_id, latest["time"]))
+            if len(self._shown) > _PICTURES_HELD:
+                self._shown.popitem(last=False)
+        if not (overlay and verdict):
+            return latest["jpeg"]
+        return _encoded(camera.draw_overlay(decode(latest["jpeg"]), verdict))
+
+    def set_zone(self, site_id: str, polygons: Polygons, by: str) -> CameraStatus:
+        """Mark the road, with corners as fractions of the frame. No polygons leave it to the model."""
+        eye = self._eye(site_id)
+        road = camera.Road.from_polygons(polygons) if polygons else None
+        zone = [[(float(x), float(y)) for x, y in polygon] for polygon in polygons]
+        corners = [corner for polygon in zone for corner in polygon]
+        if len(corners) > _MOST_CORNERS or not all(0 <= part <= 1 for corner in corners for part in corner):
+            raise VerglasError(
+                f"Give at most {_MOST_CORNERS} corners, as fractions of the frame from 0 to 1."
+            )
+        with eye.lock:
+            with self._situation.store.writing() as ledger:
+                ledger.put("zones", {"site_id": site_id, "polygons": zone})
+                ledger.record(
+                    self._situation.clock(), by, "set road zone", site_id, f"{len(corners)} corners"
+                )
+            eye.zone = zone
+            if eye.camera:
+                eye.camera.road = road
+            self._judge_again(site_id)
+        self._watch.reassess()
+        return self.status(site_id)
+
+    def correct(self, site_id: str, state: State, by: str, time: datetime | None = None) -> CameraStatus:
+        """Say what a picture shows: the latest, or one shown lately. It is kept as a training label."""
+        eye, situation = self._eye(site_id), self._situation
+        if state not in KNOWN_STATES:
+            raise VerglasError(f"A correction must be one of {', '.join(KNOWN_STATES)}.")
+        with eye.lock:
+            latest = self._latest(site_id)
+            time = time or latest["time"]
+            jpeg = latest["jpeg"] if time == latest["time"] else self._shown.get((site_id, time))
+            if jpeg is None:
+                raise Conflict("That picture has been replaced by a newer one. Look at the new one.")
+            heard = situation.heard.get((site_id, Source.CAMERA))
+            if heard and time == heard.time:
+                # Black ice does not show in a picture, so an operator's "dry" is no evidence against it.
+                tells = {State(state), *(each for each in KNOWN_STATES if each is not State.ICE)}
+                chances = {each: float(each == state) for each in KNOWN_STATES if each in tells}
+                told = Evidence(Source.CAMERA, time, State(state), chances, f"corrected by {by}")
+                heard = replace(heard, evidence=told)
+            with situation.store.writing() as ledger:
+                label = {"site_id": site_id, "time": time, "state": state, "by": by}
+                ledger.put("labels", label | {"polygons": eye.zone, "jpeg": jpeg})
+                ledger.put("sources", *([heard.row] if heard else []))
+                ledger.record(situation.clock(), by, "correct verdict", site_id, state)
+            if heard:
+                situation.heard[heard.key] = heard
+        self._watch.reassess()
+        return self.status(site_id)
+
+    def retrain(self, by: str) -> Training:
+        """Start retraining on all corrections, in the background."""
+        return self._models.retrain(by)
+
+    def training(self) -> Training:
+        """How the latest retraining stands."""
+        return self._models.training()
+
+    def _eye(self, site_id: str) -> _Eye:
+        self._situation.site(site_id, Source.CAMERA)
+        return self._eyes[site_id]
+
+    def _latest(self, site_id: str) -> Row:
+        with self._situation.store.reading() as ledger:
+            if found := ledger.rows("pictures", site_id=site_id):
+                return found[0]
+        raise NotFound(f"The camera of site '{site_id}' has sent no picture yet.")
+
+    def _camera(self, site_id: str) -> "Camera":
+        eye, model = self._eyes[site_id], self._models.of(site_id)
+        if eye.camera is None or eye.camera.model is not model:
+            eye.camera = camera.Camera(model, camera.Road.from_polygons(eye.zone) if eye.zone else None)
+            # It must know the last picture, or a frozen camera would pass for a live one after a restart.
+            if eye.time:
+                eye.verdict = eye.camera.classify(self._latest(site_id)["jpeg"], eye.time)
+        return eye.camera
+
+    def _judge_again(self, site_id: str) -> None:
+        """The latest picture under a new zone, unless it is frozen, corrected or followed by a bad one."""
+        eye, last = self._eyes[site_id], self._situation.heard.get((site_id, Source.CAMERA))
+        if eye.time and last and not last.evidence.reason.startswith(("frozen", "corrected", "unreadable")):
+            seeing, jpeg = self._camera(site_id), self._latest(site_id)["jpeg"]
+            self._keep(site_id, last.feed, seeing.model.classify(jpeg, seeing.road), eye.time, jpeg)
+
+    def _keep(self, site_id: str, feed: str, verdict: "Verdict", time: datetime, jpeg: bytes) -> None:
+        eye = self._eyes[site_id]
+        evidence = Evidence(Source.CAMERA, time, verdict.state, dict(verdict.probabilities), verdict.reason)
+        shares = {state: round(share, 3) for state, share in verdict.shares.items()}
+        self._hear(
+            site_id, feed, evidence, {"site_id": site_id, "time": time, "shares": shares, "jpeg": jpeg}
+        )
+        eye.verdict, eye.time, eye.shares = verdict, time, shares
+
+    def _lose_sight(self, site_id: str, feed: str, why: str) -> None:
+        """A bad picture ends the last verdict, and does not count as a sign of life."""
+        time = self._eyes[site_id].time
+        if time:
+            self._hear(
+                site_id, feed, Evidence(Source.CAMERA, time, State.UNKNOWN, reason=f"unreadable: {why}")
+            )
+
+    def _hear(self, site_id: str, feed: str, evidence: Evidence, *pictures: Row) -> None:
+        situation = self._situation
+        heard = Heard.following(situation.heard.get((site_id, Source.CAMERA)), site_id, feed, evidence)
+        with situation.store.writing() as ledger:
+            ledger.put("sources", heard.row)
+            ledger.put("pictures", *pictures)
+        situation.heard[heard.key] = heard
+        situation.news.set()
+
+
+def _as_jpeg(picture: Picture) -> bytes:
+    rgb = decode(picture)
+    is_jpeg = isinstance(picture, bytes) and picture.startswith(b"\xff\xd8") and len(picture) <= _LARGEST_JPEG
+    return picture if is_jpeg and isinstance(picture, bytes) else _encoded(Image.fromarray(rgb))
+
+
+def _encoded(image: Image.Image) -> bytes:
+    content = io.BytesIO()
+    image.convert("RGB").save(content, "JPEG", quality=92)
+    return content.getvalue()

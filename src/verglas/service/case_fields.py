@@ -1,0 +1,94 @@
+"""An incident in the words of an agency's own case base, whatever its columns are called."""
+
+import re
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+from verglas.readings.measures import AIR, SURFACE, measure_key
+from verglas.service.views import CaseField, Incident
+from verglas.surface import State, state_of
+
+if TYPE_CHECKING:
+    from verglas.cases import CaseBase
+
+_MOST_CHOICES = 30
+_SURFACE_COLUMN = re.compile(r"surface|pavement|road.?(cond|state)", re.IGNORECASE)
+_WEATHER_WORDS = {
+    "snow": re.compile(r"snow|sleet", re.IGNORECASE),
+    "rain": re.compile(r"^(?!.*(freez|snow)).*(rain|drizzle)", re.IGNORECASE),
+    "freezing rain": re.compile(r"freezing.?(rain|drizzle)", re.IGNORECASE),
+    "no precipitation": re.compile(r"^(clear|fine|dry|fair|no precip)", re.IGNORECASE),
+}
+_NOT_MINUTES = re.compile(r"(^|[\W_])(h|hrs?|hours?|s|secs?|seconds?|days?)($|[\W_])", re.IGNORECASE)
+_DURATION = re.compile(
+    r"duration|clear|minutes|[\W_]mins?\b|duracao|duracion|duree|dauer|分鐘", re.IGNORECASE
+)
+
+
+def fields_of(base: "CaseBase") -> list[CaseField]:
+    """The numbers and categories that cases are compared by, the weightiest first."""
+    fields = []
+    for name, role in base.layout.roles.items():
+        if role in ("number", "category") and (weight := base.weights.get(name)) is not None:
+            used = (
+                base.cases[name]
+                .drop_nulls()
+                .cast(str)
+                .value_counts(name="#")
+                .sort("#", name, descending=[True, False])
+            )
+            choices = used[name].head(_MOST_CHOICES).to_list() if role == "category" else []
+            fields.append(
+                CaseField.model_validate({"name": name, "kind": role, "choices": choices, "weight": weight})
+            )
+    return sorted(fields, key=lambda field: -field.weight)
+
+
+def as_query(incident: Incident, base: "CaseBase", fields: list[CaseField]) -> dict[str, Any]:
+    """What is known of an incident, under the base's names."""
+    roles = base.layout.roles
+    own = {"time": incident.time.isoformat(), "route": incident.route, "km": incident.km}
+    for name in base.layout.having("coordinate"):  # type: ignore[arg-type]
+        own[name] = {"lat": incident.latitude, "lon": incident.longitude}.get(name[:3].lower())
+    known = own | dict(_conditions(incident, fields)) | incident.facts
+    return {name: value for name, value in known.items() if name in roles and value not in (None, "")}
+
+
+def as_case(incident: Incident, base: "CaseBase", fields: list[CaseField]) -> dict[str, Any]:
+    """A closed incident, with its response and, where the outcome is the minutes to clear, those."""
+    case = {"id": case_id(incident), **as_query(incident, base, fields)}
+    if incident.response:
+        responses = [name for name, role in base.layout.roles.items() if role == "response"]
+        case.setdefault(responses[0] if responses else "response", incident.response)
+    outcome = base.layout.outcome
+    if outcome and _DURATION.search(outcome) and not _NOT_MINUTES.search(outcome):
+        case.setdefault(outcome, incident.duration_min)
+    return case
+
+
+def case_id(incident: Incident) -> str:
+    """Apart from the agency's own ids."""
+    return f"incident-{incident.id}"
+
+
+def _conditions(incident: Incident, fields: list[CaseField]) -> Iterator[tuple[str, Any]]:
+    """A condition is filled in only where the base has a column for it and, in that, a word for it."""
+    conditions = incident.conditions
+    surface = State(str(conditions.get("surface", State.UNKNOWN)))
+    for field in fields:
+        if field.kind == "number":
+            for measure in (SURFACE, AIR):
+                found = measure.pattern.fullmatch(measure_key(field.name))
+                if found and found["unit"] in (None, "c", "degc", "celsius"):
+                    yield field.name, conditions.get(measure.name)
+        elif "weather" in field.name.lower() and (
+            words := _WEATHER_WORDS.get(str(conditions.get("weather")))
+        ):
+            yield field.name, next(filter(words.search, field.choices), None)
+        elif _SURFACE_COLUMN.search(field.name) and surface is not State.UNKNOWN:
+            yield field.name, next((word for word in field.choices if _may_mean(word, surface)), None)
+
+
+def _may_mean(word: str, state: State) -> bool:
+    """Agencies write "Snow/Slush" and "Wet or damp"."""
+    return any(state_of(part) is state for part in (word, *re.split(r"[/,;()]| or ", word)))

@@ -1,0 +1,154 @@
+"""Watched folders. Files are read once they have stopped changing, and are never moved or altered."""
+
+from collections.abc import Callable, Collection, Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from zoneinfo import ZoneInfo
+
+from verglas.camera.pictures import PICTURE_SUFFIXES, read_bytes
+from verglas.camera.sources import files_under
+from verglas.camera.stamps import frame_time
+from verglas.errors import VerglasError
+from verglas.readings import ReadOptions, read_station_log
+from verglas.readings.notes import Notes
+from verglas.readings.sources import files
+from verglas.service.intake import Intake
+from verglas.service.situation import Situation
+from verglas.store import StoreUnavailable
+from verglas.store.rows import storable
+
+
+@dataclass(frozen=True)
+class _File:
+    modified_ns: int
+    size: int
+    path: Path
+
+    @property
+    def signature(self) -> str:
+        return f"{self.size} {self.modified_ns}"
+
+
+class WatchedFolder:
+    """``take`` gets each new or changed file, oldest first; with ``newest_only``, just the last of them."""
+
+    def __init__(
+        self,
+        situation: Situation,
+        feed: str,
+        folder: Path,
+        list_files: Callable[[Path], Iterable[Path]],
+        take: Callable[[Path], object],
+        newest_only: bool = False,
+    ) -> None:
+        self.feed, self._situation, self._folder = feed, situation, folder
+        self._list, self._take, self._newest_only = list_files, take, newest_only
+        self._last_scan: dict[str, _File] = {}
+        self._refused: dict[str, tuple[str, str]] = {}
+        with situation.store.reading() as ledger:
+            self._taken = {row["path"]: row["signature"] for row in ledger.rows("files", feed=feed)}
+
+    def scan(self) -> None:
+        """Take the files that are as they were at the last scan, and have not been taken so."""
+        found, before = self._files(), self._last_scan
+        self._last_scan = found
+        self._refused = {
+            name: fault
+            for name, fault in self._refused.items()
+            if name in found and fault[0] == found[name].signature
+        }
+        ready = [
+            name
+            for name, file in sorted(found.items(), key=lambda pair: (pair[1].modified_ns, pair[0]))
+            if before.get(name) == file
+            and self._taken.get(name) != file.signature
+            and name not in self._refused
+        ]
+        if self._newest_only and ready:
+            self._note(ready[:-1], found)
+            ready, self._refused = ready[-1:], {}
+        for name in ready:
+            try:
+                self._take(found[name].path)
+                self._note([name], found)
+            except StoreUnavailable:
+                raise
+            except VerglasError as error:
+                self._refused[name] = found[name].signature, str(error)
+        if gone := self._taken.keys() - found.keys():
+            self._note([], found, gone)
+        faults = [fault for _, fault in self._refused.values()]
+        others = f" {len(faults) - 1} more files cannot be read." if len(faults) > 1 else ""
+        self._situation.report_trouble(self.feed, faults[-1] + others if faults else None)
+
+    def _files(self) -> dict[str, _File]:
+        if not self._folder.is_dir():
+            raise VerglasError(f"{self._folder}: there is no such folder. Make it, or mend the settings.")
+        found = {}
+        for path in self._list(self._folder):
+            with suppress(FileNotFoundError):
+                status, name = path.stat(), storable(str(path.relative_to(self._folder)))
+                found[name] = _File(status.st_mtime_ns, status.st_size, path)
+        return found
+
+    def _note(self, taken: list[str], found: dict[str, _File], gone: Collection[str] = ()) -> None:
+        signatures = {name: found[name].signature for name in taken}
+        with self._situation.store.writing() as ledger:
+            ledger.put(
+                "files", *({"feed": self.feed, "path": n, "signature": s} for n, s in signatures.items())
+            )
+            ledger.forget_files(self.feed, gone)
+        self._taken.update(signatures)
+        for name in gone:
+            del self._taken[name]
+
+
+def watched_folders(situation: Situation, intake: Intake) -> list[WatchedFolder]:
+    """Every folder that the settings name."""
+    zone = ZoneInfo(situation.settings.timezone)
+
+    def logs(feed: str, path: Path, mapping: Path | None) -> WatchedFolder:
+        options = intake.options(ReadOptions.from_file(mapping) if mapping else None)
+
+        def take(file: Path) -> None:
+            frame = read_station_log(file, options).frame
+            try:
+                intake.readings_frame(frame, feed)
+            except VerglasError as error:
+                raise type(error)(f"{file}: {error}") from error
+
+        return WatchedFolder(situation, feed, path, _tables, take)
+
+    def pictures(site: str, path: Path) -> WatchedFolder:
+        def take(file: Path) -> None:
+            time = frame_time(file) or datetime.fromtimestamp(file.stat().st_mtime, UTC)
+            intake.picture(site, read_bytes(file), feed, time if time.tzinfo else time.replace(tzinfo=zone))
+
+        feed = f"camera {site}"
+        return WatchedFolder(situation, feed, path, _pictures, take, newest_only=True)
+
+    def sweeps(site: str, path: Path) -> WatchedFolder:
+        feed = f"radar {site}"
+        return WatchedFolder(
+            situation, feed, path, _tables, lambda file: intake.sweeps_file(site, file, feed)
+        )
+
+    sites = situation.sites.values()
+    return [
+        *(logs(each.feed, each.path, each.mapping) for each in situation.settings.folders),
+        *(pictures(site.id, site.camera.folder) for site in sites if site.camera and site.camera.folder),
+        *(sweeps(site.id, site.radar.folder) for site in sites if site.radar and site.radar.folder),
+    ]
+
+
+def _tables(folder: Path) -> list[Path]:
+    try:
+        return [path for path, _ in files(folder, Notes()) if path]
+    except VerglasError:
+        return []
+
+
+def _pictures(folder: Path) -> Iterable[Path]:
+    return files_under(folder, PICTURE_SUFFIXES)

@@ -1,0 +1,54 @@
+"""The last word from each source of each site."""
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Any, Self
+
+from verglas.network.freshness import age_limit, next_rhythm
+from verglas.network.terms import Source
+from verglas.surface import Evidence, State
+
+
+@dataclass(frozen=True)
+class Heard:
+    """A station's evidence here is only a time: its state is read from its checked readings."""
+
+    site_id: str
+    feed: str
+    evidence: Evidence
+    rhythm: timedelta | None = None
+
+    @classmethod
+    def following(cls, last: "Heard | None", site_id: str, feed: str, evidence: Evidence) -> Self:
+        """The next word, with the source's rhythm learnt a little further."""
+        rhythm = next_rhythm(last.rhythm, evidence.time - last.evidence.time) if last else None
+        return cls(site_id, feed, evidence, rhythm)
+
+    @classmethod
+    def from_row(cls, row: dict[str, Any]) -> Self:
+        """The reverse of ``row``."""
+        chances = {State(state): chance for state, chance in row["probabilities"].items()}
+        evidence = Evidence(row["source"], row["time"], State(row["state"]), chances, row["reason"])
+        rhythm = timedelta(seconds=row["rhythm_s"]) if row["rhythm_s"] else None
+        return cls(row["site_id"], row["feed"], evidence, rhythm)
+
+    @property
+    def row(self) -> dict[str, Any]:
+        """For the store."""
+        rhythm_s = self.rhythm.total_seconds() if self.rhythm else None
+        return vars(self.evidence) | {"site_id": self.site_id, "feed": self.feed, "rhythm_s": rhythm_s}
+
+    @property
+    def key(self) -> tuple[str, Source]:
+        """Whose word it is."""
+        return self.site_id, Source(self.evidence.source)
+
+    @property
+    def time(self) -> datetime:
+        """When it was observed."""
+        return self.evidence.time
+
+    @property
+    def limit(self) -> timedelta:
+        """How long it counts."""
+        return age_limit(self.key[1], self.rhythm)

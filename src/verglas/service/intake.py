@@ -1,0 +1,146 @@
+"""Where observations come in. When a method returns, what it took is on disk."""
+
+from dataclasses import replace
+from datetime import datetime, timedelta
+from pathlib import Path
+from threading import Lock
+
+import polars as pl
+import polars.selectors as cs
+
+from verglas.camera.pictures import Picture
+from verglas.errors import VerglasError
+from verglas.network.terms import Source
+from verglas.readings import ReadOptions, read_station_log
+from verglas.readings.notes import Notes, listed
+from verglas.readings.repeats import sorted_once
+from verglas.readings.texts import with_enums
+from verglas.service.cameras import CameraDesk
+from verglas.service.heard import Heard
+from verglas.service.radars import Radars
+from verglas.service.situation import CLOCK_SLACK, Situation
+from verglas.service.uploads import as_file, without_path
+from verglas.service.views import Receipt
+from verglas.surface import Evidence, State
+
+_KEYS = ["station", "time"]
+_ROWS_A_TRANSACTION = 20_000
+_FUTURE_MEND = "Check the sender's clock and time zone."
+
+
+class Intake:
+    """``feed`` names the way by which something came, so that its silence raises one alert."""
+
+    def __init__(self, situation: Situation, cameras: CameraDesk) -> None:
+        self._situation, self._cameras, self._radars = situation, cameras, Radars(situation)
+        self._stations = pl.Series(situation.stations, dtype=pl.String).implode()
+        self._storing = Lock()
+        self.readings_taken = 0
+
+    def options(self, options: ReadOptions | None) -> ReadOptions:
+        """With the room's zone for times that carry none, unless another is given."""
+        options = options or ReadOptions()
+        return replace(options, timezone=options.timezone or self._situation.settings.timezone)
+
+    def readings(self, content: bytes, feed: str, options: ReadOptions | None = None) -> Receipt:
+        """Take a station log of any format that ``verglas.readings`` reads."""
+        with as_file(content) as path:
+            table = read_station_log(path, self.options(options))
+        receipt = self.readings_frame(table.frame, feed)
+        return receipt.model_copy(update={"notes": without_path(table.notes, path) + receipt.notes})
+
+    def readings_frame(self, log: pl.DataFrame, feed: str) -> Receipt:
+        """Take a frame as ``read_station_log`` gives it. A row that is known counts once."""
+        wanted, notes = self._wanted(_as_stored(log))
+        stored = sum(self._store(part, feed) for part in wanted.iter_slices(_ROWS_A_TRANSACTION))
+        left_out = log.height - wanted.height
+        return Receipt(stored=stored, repeated=wanted.height - stored, left_out=left_out, notes=notes)
+
+    def sweeps(self, site_id: str, content: bytes, feed: str, options: ReadOptions | None = None) -> Receipt:
+        """Take a log of a site's radar. Its verdict is stored, and the sweeps themselves are not."""
+        self._situation.site(site_id, Source.RADAR)
+        with as_file(content) as path:
+            return self.sweeps_file(site_id, path, feed, options)
+
+    def sweeps_file(self, site_id: str, path: Path, feed: str, options: ReadOptions | None = None) -> Receipt:
+        """Take a log of a site's radar that lies on disk."""
+        return self.sweeps_frame(site_id, self._radars.read(site_id, path, self.options(options)), feed)
+
+    def sweeps_frame(self, site_id: str, log: pl.DataFrame, feed: str) -> Receipt:
+        """Take a frame of ``time`` and the model's channels."""
+        return self._radars.take(site_id, log, feed)
+
+    def picture(self, site_id: str, picture: Picture, feed: str, time: datetime | None = None) -> Receipt:
+        """Take a picture from a site's camera, made at ``time`` or else now."""
+        return self._cameras.take(site_id, picture, feed, time)
+
+    def _wanted(self, log: pl.DataFrame) -> tuple[pl.DataFrame, list[str]]:
+        now, days = self._situation.clock(), self._situation.settings.retention.readings_days
+        known = log["station"].is_in(self._stations)
+        early, old = log["time"] > now + CLOCK_SLACK, log["time"] < now - timedelta(days=days)
+        notes = []
+        if strangers := (~known).sum():
+            names = listed(log["station"].filter(~known).unique(maintain_order=True), 5)
+            notes.append(
+                f"Left out {strangers:,} readings of no known station ({names}). Add them to the settings."
+            )
+        if future := (known & early).sum():
+            first = log["time"].filter(known & early)[0].isoformat()
+            notes.append(f"Left out {future:,} readings dated in the future, such as {first}. {_FUTURE_MEND}")
+        if log.height and not (known & ~early).any():
+            raise VerglasError(" ".join(notes))
+        if expired := (known & old).sum():
+            notes.append(f"Left out {expired:,} readings older than the {days} days that are kept.")
+        return log.filter(known & ~early & ~old), notes
+
+    def _store(self, log: pl.DataFrame, feed: str) -> int:
+        situation = self._situation
+        with self._storing:
+            with situation.store.writing() as ledger:
+                changed = _changes(log, ledger.readings.matching(log))
+                ledger.readings.put(changed)
+                heard = self._heard(changed, feed)
+                ledger.put("sources", *(each.row for each in heard))
+            situation.window.add(changed)
+            situation.heard.update({each.key: each for each in heard})
+            self.readings_taken += changed.height
+        if changed.height:
+            situation.news.set()
+        return changed.height
+
+    def _heard(self, log: pl.DataFrame, feed: str) -> list[Heard]:
+        heard = []
+        for site, time in log.group_by("station").agg(pl.max("time")).iter_rows():
+            last = self._situation.heard.get((site, Source.STATION))
+            if last is None or time > last.time:
+                evidence = Evidence(Source.STATION, time, State.UNKNOWN, reason="reports no surface state")
+                heard.append(Heard(site, feed, evidence))
+        return heard
+
+
+def _as_stored(log: pl.DataFrame) -> pl.DataFrame:
+    """Sites have their own coordinates, and ``state`` follows from the sensor's word."""
+    if getattr(log.schema.get("time"), "time_zone", None) is None or "station" not in log.columns:
+        raise VerglasError("Readings need a station and a time with a zone. Read them with read_station_log.")
+    if "surface_state" not in log.columns:
+        log = log.rename({"state": "surface_state"}, strict=False)
+    numbers = (cs.numeric() - cs.by_name("station", "latitude", "longitude", require_all=False)).cast(
+        pl.Float64
+    )
+    words = cs.by_name("surface_state", "precipitation_type", require_all=False).cast(pl.String)
+    return log.select(
+        pl.col("station").cast(pl.String),
+        pl.col("time").cast(pl.Datetime("us", "UTC")),
+        pl.when(numbers.is_finite()).then(numbers).name.keep(),
+        words.str.replace_all("\0", "", literal=True).str.slice(0, 100),
+    ).drop_nulls(_KEYS)
+
+
+def _changes(log: pl.DataFrame, stored: pl.DataFrame) -> pl.DataFrame:
+    """The rows that are new or add to a stored one. Repeats merge as in a file, so order does not count."""
+    if stored.is_empty() and not log.select(_KEYS).is_duplicated().any():
+        return log
+    both = pl.concat([stored, log], how="diagonal")
+    merged, _ = sorted_once(with_enums(both, both.select(cs.string()).columns), "UTC", Notes())
+    merged = merged.with_columns(cs.enum().cast(pl.String))
+    return merged.join(both.head(stored.height), on=both.columns, how="anti", nulls_equal=True)

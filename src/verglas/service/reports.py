@@ -1,0 +1,117 @@
+"""Looking back: the handover sheet, and how the last nights' warnings turned out."""
+
+from collections import Counter, defaultdict
+from datetime import date, datetime, time, timedelta
+from statistics import median
+from zoneinfo import ZoneInfo
+
+from verglas.errors import VerglasError
+from verglas.icing import Status
+from verglas.network.episodes import Episode
+from verglas.network.terms import AlertKind, AlertStatus, Outcome
+from verglas.network.verification import Icing, Verified, verify
+from verglas.service.alert_book import alert_view
+from verglas.service.incident_desk import incident_view
+from verglas.service.situation import Situation
+from verglas.service.views import Decision, Handover, Night, Verification
+from verglas.service.watch import Watch
+
+_AT_RISK = (Status.FROZEN, Status.ICE_LIKELY, Status.SNOW, Status.ICE_POSSIBLE)
+_LONGEST_SHIFT_H, _MOST_NIGHTS = 168, 366
+_NOON = time(12)
+
+
+class Reports:
+    """Read from the store, so a restart changes none of them."""
+
+    def __init__(self, situation: Situation, watch: Watch) -> None:
+        self._situation, self._watch = situation, watch
+        self._zone = ZoneInfo(situation.settings.timezone)
+
+    def handover(self, hours: float = 12) -> Handover:
+        """The last ``hours``, and what the next shift inherits."""
+        if not 0 < hours <= _LONGEST_SHIFT_H:
+            raise VerglasError(f"A shift lasts more than 0 and at most {_LONGEST_SHIFT_H} hours.")
+        board, now = self._watch.board, self._situation.clock()
+        since = now - timedelta(hours=hours)
+        with self._situation.store.reading() as ledger:
+            cleared = [alert_view(episode) for episode in ledger.episodes(is_open=False, since=since)]
+            decisions = [Decision(**row) for row in ledger.decisions(since)]
+            incidents = [incident_view(row) for row in ledger.incidents(since=since)]
+        at_risk = [site for site in board.sites if site.status in _AT_RISK]
+        unknown = [site for site in board.sites if site.status is Status.UNKNOWN]
+        unanswered = sum(
+            alert.status in (AlertStatus.RAISED, AlertStatus.ESCALATED) for alert in board.alerts
+        )
+        treated = {decision.site_id for decision in decisions if decision.action == "treated"}
+        summary = (
+            f"{len(at_risk)} of {_counted(len(board.sites), 'site')} at risk, and {len(unknown)} unknown. "
+            f"{_counted(len(board.alerts), 'open alert')}, {unanswered} unanswered; {len(cleared)} cleared. "
+            f"{_counted(len(treated), 'site')} treated. "
+            f"{_counted(sum(not each.closed_at for each in incidents), 'open incident')}."
+        )
+        return Handover(
+            since=since,
+            until=now,
+            summary=summary,
+            at_risk=at_risk,
+            unknown=unknown,
+            open_alerts=board.alerts,
+            cleared_alerts=cleared,
+            decisions=decisions,
+            incidents=incidents,
+            outages=list(self._situation.outages_at(now).values()),
+            troubled_feeds=[feed for feed in board.feeds if feed.silent or feed.trouble],
+        )
+
+    def nights(self, count: int = 7) -> list[Night]:
+        """The running night and those before it, newest first. An open alert is judged when it ends."""
+        if not 1 <= count <= _MOST_NIGHTS:
+            raise VerglasError(f"Ask for 1 to {_MOST_NIGHTS} nights, not {count}.")
+        dates = [self._night_of(self._situation.clock()) - timedelta(days=back) for back in range(count)]
+        alerts, judged = self.verified(datetime.combine(dates[-1], _NOON, self._zone))
+        raised, events = Counter(self._night_of(alert.raised_at) for alert in alerts), defaultdict(list)
+        for event in judged:
+            events[self._night_of(event.time)].append(event)
+        return [self._night(night, raised[night], events[night]) for night in dates]
+
+    def verified(self, since: datetime) -> tuple[list[Episode], list[Verified]]:
+        """The ice alerts that were open at ``since`` or later, and how they and the icings turned out."""
+        with self._situation.store.reading() as ledger:
+            alerts = ledger.episodes(since=since, kind=AlertKind.ICE)
+            start = min([since, *(alert.raised_at for alert in alerts)])
+            judged = verify(alerts, ledger.icings(start), ledger.treatments(start))
+        return alerts, [event for event in judged if event.time >= since]
+
+    def icings(self, since: datetime) -> list[Icing]:
+        """The spells in which a site was slippery at ``since`` or later."""
+        with self._situation.store.reading() as ledger:
+            return ledger.icings(since)
+
+    def _night_of(self, moment: datetime) -> date:
+        return (moment.astimezone(self._zone) - timedelta(hours=_NOON.hour)).date()
+
+    def _night(self, night: date, alerts: int, events: list[Verified]) -> Night:
+        outcomes = Counter(event.outcome for event in events)
+        warnings = [event.warning_min for event in events if event.warning_min is not None]
+        return Night(
+            date=night,
+            alerts=alerts,
+            hits=outcomes[Outcome.HIT],
+            misses=outcomes[Outcome.MISS],
+            false_alarms=outcomes[Outcome.FALSE_ALARM],
+            median_warning_min=median(warnings) if warnings else None,
+            events=[
+                Verification(
+                    **vars(event), warning_min=event.warning_min, site_name=self._name(event.site_id)
+                )
+                for event in events
+            ],
+        )
+
+    def _name(self, site_id: str) -> str:
+        return getattr(self._situation.sites.get(site_id), "name", None) or site_id
+
+
+def _counted(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"

@@ -1,0 +1,146 @@
+"""The control room: the one object that a server, a console or a replay needs."""
+
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Literal, Self
+
+import polars as pl
+from filelock import FileLock, Timeout
+
+from verglas.errors import VerglasError
+from verglas.service.alert_desk import AlertDesk
+from verglas.service.background import Background
+from verglas.service.cameras import CameraDesk
+from verglas.service.clock import Clock, wall_clock
+from verglas.service.incident_desk import IncidentDesk
+from verglas.service.intake import Intake
+from verglas.service.reports import Reports
+from verglas.service.settings import Settings, SiteSettings
+from verglas.service.settings_file import all_sites
+from verglas.service.site_desk import SiteDesk
+from verglas.service.situation import Situation
+from verglas.service.views import Board, Health
+from verglas.service.watch import Watch
+from verglas.store import Store
+
+Exercise = Literal["simulated", "replay"]
+_STALLED_AFTER_S = 90
+
+
+class ControlRoom:
+    """Opens the store and carries on from where the last run ended.
+
+    Any thread may call any method, here and on the desks. One that changes something returns once the change
+    is on disk, and raises ``StoreUnavailable`` if it cannot be. ``exercise`` says that the data is not live.
+    """
+
+    def __init__(
+        self, settings: Settings, clock: Clock = wall_clock, exercise: Exercise | None = None
+    ) -> None:
+        self.settings, self.now, self.exercise = settings, clock, exercise
+        sites = all_sites(settings)
+        if not exercise:
+            _check_files(settings, sites)
+        with ExitStack() as stack:
+            stack.enter_context(sole_use(settings))
+            self.store = stack.enter_context(Store(settings.database_url))
+            situation = Situation(settings, sites, self.store, clock)
+            self._watch = watch = Watch(situation)
+            self.cameras = CameraDesk(situation, watch)
+            self.intake = Intake(situation, self.cameras)
+            self.sites = SiteDesk(situation, watch, self.cameras)
+            self.alerts = AlertDesk(situation, watch)
+            self.incidents = IncidentDesk(situation, watch)
+            self.reports = Reports(situation, watch)
+            self._background = Background(situation, watch, self.intake)
+            self._started = False
+            watch.refresh()
+            stack.callback(self._background.stop)
+            self._resources = stack.pop_all()
+
+    def start(self) -> None:
+        """Keep refreshing, watch the folders, poll the cameras and apply retention, until closed."""
+        self._background.start()
+        self._started = True
+
+    def refresh(self) -> Board:
+        """Bring the board up to date now."""
+        self._watch.refresh()
+        return self._watch.board
+
+    def expire(self) -> None:
+        """Apply retention now. A started room does so every hour."""
+        self._background.expire()
+
+    def board(self) -> Board:
+        """The latest board. This computes nothing."""
+        return self._watch.board
+
+    def curves(self) -> pl.DataFrame:
+        """The stations' latest forecasts: a row for each that has one and each lead."""
+        answers = {site: answer.source for site, answer in self._watch.answers.items() if answer.is_known}
+        made = {id(source): source for source in answers.values() if source}
+        parts = [
+            each.curves.filter(pl.col("station").is_in([site for site in answers if answers[site] is each]))
+            for each in made.values()
+        ]
+        return pl.concat(parts).sort("station", "lead_min") if parts else pl.DataFrame()
+
+    def wait_for_change(self, version: int, timeout_s: float) -> Board:
+        """The board, as soon as it is not at ``version``, or after the timeout."""
+        return self._watch.wait_for_change(version, timeout_s)
+
+    def health(self) -> Health:
+        """Whether the room can store and forecast. A failing feed is not the room's fault."""
+        watch = self._watch
+        problems = [banner.text for banner in watch.board.banners if banner.kind == "refresh"]
+        problems += filter(None, [self.store.database.failure])
+        if self._started and time.monotonic() - watch.refreshed_s > _STALLED_AFTER_S:
+            problems.append(f"The board has not been refreshed for over {_STALLED_AFTER_S} s.")
+        return Health(
+            ok=not problems,
+            problems=problems,
+            refreshed_at=watch.board.time,
+            refresh_s=watch.refresh_s,
+            readings_taken=self.intake.readings_taken,
+        )
+
+    def close(self) -> None:
+        """Stop the background work, and let go of the store."""
+        self._resources.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+@contextmanager
+def sole_use(settings: Settings) -> Iterator[None]:
+    """Hold the data folder. Two rooms on one would each raise every alert."""
+    lock = FileLock(settings.data / "room.lock", timeout=0, thread_local=False)
+    try:
+        settings.data.mkdir(mode=0o700, parents=True, exist_ok=True)
+        lock.acquire()
+    except Timeout:
+        raise VerglasError(
+            f"{settings.data}: another Verglas service is using it. Stop that first."
+        ) from None
+    except OSError as error:
+        raise VerglasError(f"data: cannot use the folder {settings.data}: {error.strerror}.") from error
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def _check_files(settings: Settings, sites: dict[str, SiteSettings]) -> None:
+    """Models are opened on first use, which is too late to learn of a misspelt name."""
+    for site in sites.values():
+        for key, source in (("camera", site.camera), ("radar", site.radar)):
+            if source and source.model and not source.model.is_file():
+                raise VerglasError(f"sites[id '{site.id}'].{key}.model: there is no file {source.model}.")
+    if settings.cases and not settings.cases.parent.is_dir():
+        raise VerglasError(f"cases: there is no folder {settings.cases.parent}.")

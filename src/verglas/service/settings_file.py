@@ -1,0 +1,103 @@
+"""The settings as a TOML file, and the sites that they list."""
+
+import json
+import tomllib
+from collections.abc import Mapping
+from difflib import get_close_matches
+from importlib import resources
+from pathlib import Path
+from string import Template
+from typing import Any, get_args
+
+from pydantic import BaseModel, ValidationError
+
+from verglas.errors import VerglasError
+from verglas.icing.treatment import with_site_details
+from verglas.readings import read_stations
+from verglas.readings.decoding import as_utf8
+from verglas.readings.notes import Notes
+from verglas.service.settings import Settings, SiteSettings
+
+_MAX_BYTES = 16 * 2**20
+
+
+def read_settings(path: str | Path) -> Settings:
+    """Read a settings file. Paths in it start from its own folder."""
+    try:
+        with Path(path).open("rb") as file:
+            content = file.read(_MAX_BYTES + 1)
+        if len(content) > _MAX_BYTES:
+            raise VerglasError(f"{path}: larger than the limit of {_MAX_BYTES >> 20} MiB for settings.")
+        text = b"".join(as_utf8(str(path), [content], None, Notes())).decode()
+        given = tomllib.loads(text.replace("\xa0", " ").replace("\r\n", "\n").replace("\r", "\n"))
+        return Settings.model_validate(given, context={"folder": Path(path).absolute().parent})
+    except OSError as error:
+        raise VerglasError(
+            f"{path}: cannot read the settings: {error.strerror}. 'verglas init' writes a first file."
+        ) from error
+    except (tomllib.TOMLDecodeError, RecursionError, UnicodeError) as error:
+        raise VerglasError(
+            f'{path}: not valid TOML: {error}. Write each setting as name = "value", with plain quotes.'
+        ) from error
+    except ValidationError as error:
+        raise VerglasError(f"{path}: {_in_words(error, given, Settings)}") from None
+
+
+def example_settings(name: str = "Verglas", timezone: str = "UTC", stations: str | None = None) -> str:
+    """A first settings file, with every key explained."""
+    template = Template((resources.files(__package__) / "example-settings.toml").read_text("utf-8"))
+    listed = f"stations = {_quoted(stations)}" if stations else '# stations = "stations.csv"'
+    return template.substitute(name=_quoted(name), timezone=_quoted(timezone), stations=listed)
+
+
+def all_sites(settings: Settings) -> dict[str, SiteSettings]:
+    """The sites of the stations table and of ``[[sites]]``, whose keys overrule the table's."""
+    given: dict[str, dict[str, Any]] = {}
+    if settings.stations:
+        table = with_site_details(read_stations(settings.stations).frame, settings.stations)
+        for row in table.rename({"station": "id"}).iter_rows(named=True):
+            given[row["id"]] = {name: value for name, value in row.items() if value is not None}
+    for site in settings.sites:
+        given[site.id] = given.get(site.id, {}) | {
+            name: getattr(site, name) for name in site.model_fields_set
+        }
+    sites = {}
+    for name, keys in given.items():
+        try:
+            sites[name] = SiteSettings.model_validate(keys)
+        except ValidationError as error:
+            fault = _in_words(error, keys, SiteSettings)
+            raise VerglasError(f"{settings.stations}: station '{name}': {fault}") from None
+    return sites
+
+
+def _quoted(text: str) -> str:
+    return json.dumps(text, ensure_ascii=False)
+
+
+def _in_words(error: ValidationError, given: Mapping[str, Any], model: type[BaseModel]) -> str:
+    """Name the key and the fault, and never the value, which may hold a password."""
+    fault = min(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
+    key, part = "", given
+    for step in fault["loc"]:
+        if isinstance(step, int):
+            part = part[step] if isinstance(part, list) else {}
+            named = f", id '{part['id']}'" if isinstance(part, dict) and "id" in part else ""
+            key += f"[{step + 1}{named}]"
+        else:
+            key += f".{step}"
+            part = part.get(step, {}) if isinstance(part, dict) else {}
+            field = model.model_fields.get(step)
+            kinds = (field.annotation, *get_args(field.annotation)) if field else ()
+            model = next((k for k in kinds if isinstance(k, type) and issubclass(k, BaseModel)), model)
+    if fault["type"] == "extra_forbidden":
+        close = get_close_matches(str(fault["loc"][-1]).lower(), model.model_fields, 1)
+        hint = f"Did you mean '{close[0]}'?" if close else f"Those here are {', '.join(model.model_fields)}."
+        return f"{key[1:]}: there is no such setting. {hint}"
+    words = {
+        "missing": "it is missing",
+        "tuple_type": "give a list. Each site or folder starts with double brackets, as in [[sites]]",
+        "model_type": "it must be a section, with its name in brackets",
+        "string_pattern_mismatch": "it must be one line of text",
+    }.get(fault["type"], fault["msg"].removeprefix("Value error, ").replace("Input should", "it should"))
+    return f"{key[1:]}: {words.rstrip('.')}.".removeprefix(": ")

@@ -1,0 +1,145 @@
+"""A site's page, the decisions taken for it, and its sources going out of service."""
+
+from contextlib import suppress
+from datetime import datetime, timedelta
+from secrets import token_hex
+
+import polars as pl
+
+from verglas.errors import VerglasError
+from verglas.network.terms import AlertKind, Source
+from verglas.service.cameras import CameraDesk
+from verglas.service.refusals import Conflict
+from verglas.service.situation import Situation
+from verglas.service.views import (
+    Decision,
+    ForecastPoint,
+    NewDecision,
+    NewOutage,
+    Outage,
+    Reading,
+    Site,
+    SiteDetail,
+)
+from verglas.service.watch import Watch
+from verglas.store import StoreUnavailable
+from verglas.surface import KNOWN_STATES
+
+_LONGEST_OUTAGE = timedelta(days=366)
+_DECISIONS_SHOWN = 20
+_MOST_POINTS = 720
+
+
+class SiteDesk:
+    """Rows come from the latest board."""
+
+    def __init__(self, situation: Situation, watch: Watch, cameras: CameraDesk) -> None:
+        self._situation, self._watch, self._cameras = situation, watch, cameras
+
+    def get(self, site_id: str) -> Site:
+        """A site's row of the board."""
+        return self._watch.sites[self._situation.site(site_id).id]
+
+    def detail(self, site_id: str) -> SiteDetail:
+        """A site's page. While the store is down, it lacks only the camera and the decisions."""
+        site, answer = self.get(site_id), self._watch.answers.get(site_id)
+        readings, forecast, camera, decisions = [], [], None, []
+        if answer and answer.source:
+            readings = _readings(answer.source.recent.filter(station=site_id))
+            curve = answer.source.curves.filter(station=site_id).drop_nulls("surface_temp_c")
+            # Where another source sees a wet road, the board's chance of ice is that of freezing.
+            p_ice = "p_ice" if site.p_ice == answer.forecast.as_measured.p_ice else "p_freeze"
+            curve = curve.with_columns(time=pl.col("issued") + pl.duration(minutes="lead_min"), p_ice=p_ice)
+            forecast = [ForecastPoint(**row) for row in curve.iter_rows(named=True)] if site.issued else []
+        with suppress(StoreUnavailable):
+            decisions = self.decisions(site_id, limit=_DECISIONS_SHOWN)
+            camera = self._cameras.status(site_id) if self._situation.sites[site_id].camera else None
+        alerts = [alert for alert in self._watch.board.alerts if alert.site_id == site_id]
+        return SiteDetail(
+            site=site, readings=readings, forecast=forecast, camera=camera, alerts=alerts, decisions=decisions
+        )
+
+    def readings(
+        self, site_id: str, since: datetime | None = None, until: datetime | None = None
+    ) -> pl.DataFrame:
+        """A station's readings as they were stored, flagged ones too, oldest first."""
+        self._situation.site(site_id)
+        empty = pl.DataFrame(
+            schema={"station": pl.String, "time": pl.Datetime("us", "UTC"), "surface_temp_c": pl.Float64}
+        )
+        with self._situation.store.reading() as ledger:
+            return pl.concat([empty, *ledger.readings.between([site_id], since, until)], how="diagonal")
+
+    def decide(self, site_id: str, new: NewDecision, by: str) -> Decision:
+        """Log a decision with what is known now, and acknowledge the site's ice alert."""
+        situation, known = self._situation, self.get(site_id).model_dump(mode="json")
+        if new.action == "no_action" and not new.reason:
+            raise VerglasError("reason: say why no action is taken.")
+        with self._watch.answering() as (ledger, answered):
+            if new.id and (stored := ledger.decisions(id=new.id)):
+                if (stored[0]["site_id"], stored[0]["action"]) != (site_id, new.action):
+                    raise Conflict(f"Another decision has the id '{new.id}'. Choose a new id for each.")
+                return Decision(**stored[0])
+            now, episode = situation.clock(), self._watch.book.open.get((AlertKind.ICE, site_id))
+            about = {"site_id": site_id, "time": now, "by": by, "alert_id": episode.id if episode else None}
+            decision = Decision.model_validate(
+                vars(new) | about | {"id": new.id or token_hex(8), "known": known}
+            )
+            action = new.action.replace("_", " ")
+            ledger.put("decisions", vars(decision))
+            ledger.record(now, by, action, site_id, new.reason)
+            if episode:
+                answered.append(episode.acknowledged(now, by, f"{action.capitalize()}. {new.reason}".strip()))
+        if new.action == "treated":
+            situation.treated_at[site_id] = now
+            self._watch.reassess()
+        return decision
+
+    def decisions(
+        self, site_id: str | None = None, since: datetime | None = None, limit: int = 100, offset: int = 0
+    ) -> list[Decision]:
+        """Newest first."""
+        with self._situation.store.reading() as ledger:
+            return [Decision(**row) for row in ledger.decisions(since, limit, offset, site_id=site_id)]
+
+    def take_out_of_service(self, site_id: str, new: NewOutage, by: str) -> Outage:
+        """Stop believing a source until a date. For one that is out already, set a new reason and date."""
+        situation, now = self._situation, self._situation.clock()
+        situation.site(site_id, new.source)
+        if not now < new.until <= now + _LONGEST_OUTAGE:
+            raise VerglasError("until: give a time in the future, and at most a year away.")
+        current = situation.outages_at(now).get((site_id, new.source))
+        start = {"id": current.id, "since": current.since} if current else {"id": token_hex(8), "since": now}
+        outage = Outage.model_validate(vars(new) | start | {"site_id": site_id, "by": by})
+        self._store(outage, by, "take out of service", f"{new.source}: {new.reason}")
+        return outage
+
+    def return_to_service(self, site_id: str, source: Source, by: str) -> None:
+        """Believe a source again from now on."""
+        situation, now = self._situation, self._situation.clock()
+        situation.site(site_id, Source(source))
+        current = situation.outages_at(now).get((site_id, Source(source)))
+        if current is None:
+            raise Conflict(f"The {source} of site '{site_id}' is in service.")
+        self._store(current.model_copy(update={"until": now}), by, "return to service", source)
+
+    def outages(self) -> list[Outage]:
+        """The sources that are out of service now."""
+        return list(self._situation.outages_at(self._situation.clock()).values())
+
+    def _store(self, outage: Outage, by: str, action: str, detail: str) -> None:
+        with self._watch.lock:
+            with self._situation.store.writing() as ledger:
+                ledger.put("outages", vars(outage))
+                ledger.record(self._situation.clock(), by, action, outage.site_id, detail)
+            self._situation.outages[outage.id] = outage
+        self._watch.refresh(everything=True)
+
+
+def _readings(recent: pl.DataFrame) -> list[Reading]:
+    if "state" in recent.columns:
+        words = dict(enumerate(state.value for state in KNOWN_STATES))
+        state = pl.col("state").cast(pl.Int64).replace_strict(words, default=None, return_dtype=pl.String)
+        recent = recent.with_columns(state)
+    sparse = recent.reverse().gather_every(1 + recent.height // _MOST_POINTS).reverse()
+    return [Reading(**row) for row in sparse.iter_rows(named=True)]

@@ -1,0 +1,66 @@
+"""What the parts of a control room share: its settings, its store, and what it has been told."""
+
+from datetime import datetime, timedelta
+from threading import Event
+
+from verglas.network.terms import Source
+from verglas.readings.notes import shortened
+from verglas.service.clock import Clock
+from verglas.service.heard import Heard
+from verglas.service.refusals import NotFound
+from verglas.service.settings import Settings, SiteSettings
+from verglas.service.views import Outage
+from verglas.service.window import SPAN, Window
+from verglas.store import Store
+
+CLOCK_SLACK = timedelta(minutes=5)
+"""How far a sender's clock may run ahead."""
+_ROWS_LOADED_AT_ONCE = 300_000
+
+
+class Situation:
+    """Read back from the store at the start. Whoever changes it has stored the change first."""
+
+    def __init__(
+        self, settings: Settings, sites: dict[str, SiteSettings], store: Store, clock: Clock
+    ) -> None:
+        self.settings, self.sites, self.store, self.clock = settings, sites, store, clock
+        self.opened_at = now = clock()
+        self.stations = [site.id for site in sites.values() if site.station]
+        self.window = Window(self.stations)
+        self.troubles: dict[str, tuple[str, datetime]] = {}
+        """For each failing feed: its last failure, and when the first was."""
+        self.news = Event()
+        """Set when there is something to refresh."""
+        with store.reading() as ledger:
+            heard = map(Heard.from_row, ledger.rows("sources"))
+            self.heard = {each.key: each for each in heard if each.time <= now + CLOCK_SLACK}
+            self.outages = {row["id"]: Outage(**row) for row in ledger.outages(now - SPAN)}
+            self.treated_at = dict(ledger.treatments(now - SPAN))
+            for part in ledger.readings.between(self.stations, now - SPAN, now + CLOCK_SLACK):
+                self.window.add(part)
+                if self.window.waiting > _ROWS_LOADED_AT_ONCE:
+                    self.window.settle(now)
+
+    def site(self, site_id: str, source: Source | None = None) -> SiteSettings:
+        """A site that exists and, if one is named, has that source."""
+        if site_id not in self.sites:
+            raise NotFound(f"There is no site '{shortened(site_id)}'. Sites are listed in the settings.")
+        if source and not getattr(self.sites[site_id], source):
+            raise NotFound(f"Site '{site_id}' has no {source}. Give it one in the settings.")
+        return self.sites[site_id]
+
+    def outages_at(self, now: datetime) -> dict[tuple[str, Source], Outage]:
+        """The sources that are out of service."""
+        current = (each for each in list(self.outages.values()) if each.since <= now < each.until)
+        return {(outage.site_id, outage.source): outage for outage in current}
+
+    def report_trouble(self, feed: str, trouble: str | None) -> None:
+        """Note a feed's failure or, with none, that it works."""
+        before = self.troubles.get(feed)
+        if trouble is None:
+            self.troubles.pop(feed, None)
+        else:
+            self.troubles[feed] = trouble, before[1] if before else self.clock()
+        if trouble != (before[0] if before else None):
+            self.news.set()

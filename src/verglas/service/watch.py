@@ -1,0 +1,175 @@
+"""The refresh: from what has been heard to forecasts, alerts and a new board."""
+
+import logging
+import time
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from datetime import datetime, timedelta
+from threading import Condition, Lock
+from typing import Literal
+
+import polars as pl
+
+from verglas.network.episodes import Episode
+from verglas.network.silence import NO_FEED, FeedHealth, feed_health
+from verglas.network.terms import AlertKind, Source
+from verglas.readings.notes import listed
+from verglas.service.alert_book import AlertBook
+from verglas.service.assessment import Assessment
+from verglas.service.forecasts import Forecaster, StationAnswer
+from verglas.service.situation import Situation
+from verglas.service.views import Banner, Board, Feed, Site
+from verglas.service.window import SPAN
+from verglas.store import StoreUnavailable
+from verglas.store.ledger import Ledger
+
+_ALL_SITES_EVERY = timedelta(seconds=60)
+_log = logging.getLogger(__name__)
+
+
+class Watch:
+    """Readers take ``board``, ``sites`` and ``answers`` without a lock: each is replaced, never changed."""
+
+    def __init__(self, situation: Situation) -> None:
+        self._situation = situation
+        self._forecaster = Forecaster(situation.settings, situation.sites)
+        self.book = AlertBook(situation.store, situation.settings.alerts, situation.clock())
+        self.answers: Mapping[str, StationAnswer] = {}
+        self.board = Board(version=0, time=situation.clock(), sites=[], alerts=[], feeds=[], banners=[])
+        self.sites: Mapping[str, Site] = {}
+        self.refresh_s, self.refreshed_s = 0.0, time.monotonic()
+        """How long the last refresh took, and when it ended by ``time.monotonic``."""
+        self.lock = Lock()
+        """Guards ``book``. It is not held while forecasts are made, so an operator never waits for one."""
+        self._forecasting, self._published = Lock(), Condition()
+        self._all_forecast_at: datetime | None = None
+        self._faults: dict[str, Banner] = {}
+
+    def refresh(self, everything: bool = False) -> None:
+        """Forecast the sites that have new readings, and all of them once a minute. Then reassess."""
+        with self._forecasting:
+            started, now = time.monotonic(), self._situation.clock()
+            try:
+                self._forecast(now, everything)
+                self._note_fault("refresh", None)
+            except Exception as error:
+                # Yesterday's "no ice" must not stay up because today's forecast failed.
+                _log.exception("The forecast failed")
+                self.answers = dict.fromkeys(
+                    self._situation.stations, StationAnswer.none("the forecast failed")
+                )
+                self._all_forecast_at = None
+                self._note_fault("refresh", f"The forecast failed, so no site can be judged: {error}")
+            self.reassess()
+            self.refreshed_s = time.monotonic()
+            self.refresh_s = self.refreshed_s - started
+
+    def reassess(self) -> None:
+        """Fuse, follow the alerts, store them, and only then show them."""
+        situation = self._situation
+        with self.lock:
+            now = situation.clock()
+            outages, answers, opened_at = situation.outages_at(now), self.answers, situation.opened_at
+            judged = [
+                Assessment.of(site, answers.get(site.id), situation, outages, now)
+                for site in situation.sites.values()
+            ]
+            feeds = feed_health((pulse for each in judged for pulse in each.pulses(opened_at)), now)
+            sights = [sight for each in judged if (sight := each.sight(opened_at))]
+            self.book.follow([each.signs(self.book.rules.clear_below) for each in judged], sights, feeds, now)
+            # A full disk must not hide ice: the alerts show, and are stored when there is room.
+            with suppress(StoreUnavailable):
+                self.book.save()
+            self._note_fault("store", situation.store.database.failure)
+            alert_ids = defaultdict(list)
+            for (kind, subject), episode in self.book.open.items():
+                if kind is not AlertKind.FEED_SILENT:
+                    alert_ids[subject].append(episode.id)
+            judged.sort(key=lambda each: each.rank)
+            rows = [
+                each.view(situation.treated_at.get(each.site.id), alert_ids[each.site.id]) for each in judged
+            ]
+            self.sites = {row.id: row for row in rows}
+            self._publish(time=now, sites=rows, feeds=self._feeds(feeds), banners=self._banners(feeds))
+
+    @contextmanager
+    def answering(self) -> Iterator[tuple[Ledger, list[Episode]]]:
+        """A transaction for an operator's action. Episodes put in the list count once it is committed."""
+        answered: list[Episode] = []
+        with self.lock:
+            with self._situation.store.writing() as ledger:
+                yield ledger, answered
+                self.book.write(ledger, answered)
+            self.book.written(answered)
+            self._publish()
+
+    def touch(self) -> None:
+        """Tell the pages that something beside the board has changed."""
+        with self.lock:
+            self._publish()
+
+    def wait_for_change(self, version: int, timeout_s: float) -> Board:
+        """The board, as soon as it is not at ``version``, or after the timeout."""
+        with self._published:
+            self._published.wait_for(lambda: self.board.version != version, timeout_s)
+        return self.board
+
+    def _note_fault(self, kind: Literal["store", "refresh"], text: str | None) -> None:
+        before = self._faults.get(kind)
+        if text is None:
+            self._faults.pop(kind, None)
+        else:
+            since = before.since if before else self._situation.clock()
+            self._faults[kind] = Banner(kind=kind, text=text, since=since)
+
+    def _forecast(self, now: datetime, everything: bool) -> None:
+        window = self._situation.window
+        changed, last = window.settle(now), self._all_forecast_at
+        everything = everything or last is None or not timedelta(0) <= now - last < _ALL_SITES_EVERY
+        if not (everything or changed):
+            return
+        needed = None if everything else self._forecaster.needed_for(changed)
+        log = window.log if needed is None else window.log.filter(pl.col("station").is_in(needed))
+        answers = self._forecaster.answers(self._in_service(log, now), now)
+        if needed is None:
+            self.answers, self._all_forecast_at = answers, now
+        else:
+            self.answers = {**self.answers, **{site: answers[site] for site in changed & answers.keys()}}
+
+    def _in_service(self, log: pl.DataFrame, now: datetime) -> pl.DataFrame:
+        """What a station sent while out of service counts for nothing, for its neighbours too."""
+        spells = [
+            (pl.col("station") == outage.site_id)
+            & pl.col("time").is_between(outage.since, outage.until, "left")
+            for outage in list(self._situation.outages.values())
+            if outage.source is Source.STATION and outage.until > now - SPAN
+        ]
+        return log.filter(~pl.any_horizontal(spells)) if spells else log
+
+    def _publish(self, **changes: object) -> None:
+        changes |= {"version": self.board.version + 1, "alerts": self.book.views()}
+        with self._published:
+            self.board = self.board.model_copy(update=changes)
+            self._published.notify_all()
+
+    def _feeds(self, health: Mapping[str, FeedHealth]) -> list[Feed]:
+        troubles, feeds = dict(self._situation.troubles), []
+        for name in sorted((health.keys() | troubles.keys()) - {NO_FEED}):
+            known, trouble = health.get(name), troubles[name][0] if name in troubles else None
+            sites, heard_at, silent = (
+                (len(known.sites), known.newest, known.silent) if known else (0, None, False)
+            )
+            feeds.append(Feed(id=name, sites=sites, heard_at=heard_at, silent=silent, trouble=trouble))
+        return feeds
+
+    def _banners(self, health: Mapping[str, FeedHealth]) -> list[Banner]:
+        banners, troubles = list(self._faults.values()), dict(self._situation.troubles)
+        if silent := {name: feed.newest for name, feed in health.items() if feed.silent and name != NO_FEED}:
+            text = f"Nothing new is arriving from {listed(sorted(silent), 3)}."
+            banners.append(Banner(kind="feed", text=text, since=min(silent.values())))
+        if failing := sorted(troubles.keys() - silent.keys()):
+            one = f"{failing[0]}: {troubles[failing[0]][0]}"
+            text = one if len(failing) == 1 else f"{len(failing)} feeds are failing: {listed(failing, 3)}."
+            banners.append(Banner(kind="feed", text=text, since=min(troubles[name][1] for name in failing)))
+        return banners
