@@ -1,6 +1,5 @@
 """``verglas serve``, ``backup`` and ``restore``."""
 
-import zipfile
 from pathlib import Path
 from typing import Annotated
 
@@ -65,8 +64,6 @@ def backup(
     """Save the database, the case base and trained models to one file. The service may be running."""
     settings = settings_of(config)
     check_destination(file, [settings_path(config)])
-    if file.exists() and not (file.suffix == ".zip" and zipfile.is_zipfile(file)):
-        raise VerglasError(f"{file}: is there already, and is no earlier backup. Give another name.")
 
     from verglas.service.backups import back_up
 

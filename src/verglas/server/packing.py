@@ -1,8 +1,6 @@
 """Holding an uploaded file to the size limit as it would be once unpacked."""
 
 from io import BytesIO
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from zipfile import ZipFile
 
 import polars as pl
@@ -11,6 +9,7 @@ from verglas.errors import VerglasError
 from verglas.readings.notes import Notes
 from verglas.readings.sources import Source, unpacked
 from verglas.server.bodies import too_large
+from verglas.service.uploads import as_file
 
 _ZIP, _GZIP, _PARQUET = b"PK\x03\x04", b"\x1f\x8b", b"PAR1"
 _BYTES_A_CELL = 4
@@ -21,17 +20,12 @@ def check_packed(content: bytes, limit: int) -> None:
     """Refuse a gzip, zip, workbook or Parquet file that holds more than ``limit`` bytes."""
     if not content.startswith((_ZIP, _GZIP, _PARQUET)):
         return
-    with TemporaryDirectory() as folder:
-        path = Path(folder, "upload")
-        path.write_bytes(content)
-        room = limit
-        try:
-            for source in unpacked(path, None, Notes()):
-                room -= _size(source, room)
-                if room < 0:
-                    raise too_large(limit)
-        except VerglasError as error:
-            raise VerglasError(str(error).replace(str(path), path.name)) from None
+    room = limit
+    with as_file(content) as path:
+        for source in unpacked(path, None, Notes()):
+            room -= _size(source, room)
+            if room < 0:
+                raise too_large(limit)
 
 
 def _size(source: Source, room: int) -> int:

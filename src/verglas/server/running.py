@@ -25,7 +25,9 @@ def serve(
         raise VerglasError(f"The demo has no sign-in, so it listens on loopback only, not on {host}.")
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", datefmt="%Y-%m-%dT%H:%M:%S%z")
     with listening(host, port) as listener:
-        app.room.start()
+        # A replay refreshes at its own steps. One in between would see the clock move before the readings.
+        if app.room.exercise != "replay":
+            app.room.start()
         # A request waits for the interpreter a dozen times while a refresh runs: by default 5 ms each.
         sys.setswitchinterval(_SWITCH_SECONDS)
         # What is loaded by now lives for good, and walking it would stall every thread at each collection.

@@ -47,7 +47,6 @@ async def with_upload(request: Request, take: Callable[[bytes], T]) -> T:
 
 
 async def _options(
-    room: Room,
     timezone: Annotated[
         Text | None, Query(description="Of times without one. By default, the room's.")
     ] = None,
@@ -59,7 +58,7 @@ async def _options(
     columns = {name.strip(): column.strip() for name, _, column in pairs}
     if len(columns) < len(pairs) or "" in (*columns, *columns.values()):
         raise VerglasError("map: write each as NAME=COLUMN, such as time=Recorded, and give each name once.")
-    return ReadOptions(columns, timezone or room.settings.timezone, date_order, station=station)
+    return ReadOptions(columns, timezone, date_order, station=station)
 
 
 Options = Annotated[ReadOptions, Depends(_options)]

@@ -1,0 +1,213 @@
+"""The service under load: python benchmarks/service.py [--sites N] [--seconds N] [--json] [--postgres]
+
+A real server process takes simulated readings over loopback while a second client reads the board.
+The clients share the machine's cores with it. Linux only: it reads the server's figures from /proc.
+"""
+
+import argparse
+import json
+import sqlite3
+import time
+from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime, timedelta
+from itertools import pairwise
+from threading import Event
+
+import numpy as np
+import polars as pl
+from measure import report
+from service_rig import Service, network, service, until
+
+from verglas.service.window import SPAN
+
+RATE = 5000
+BATCH = 1000
+LOOKS_A_SECOND = 20
+SECONDS_BETWEEN_WETTINGS = 2
+PAGES = {"/sites": "the first 100 sites", "/sites?limit=5000": "all sites at once"}
+
+
+class Logger:
+    """Makes batches of fresh readings, one for each site in turn."""
+
+    def __init__(self, log: pl.DataFrame, as_json: bool) -> None:
+        latest = log.group_by("station", maintain_order=True).last()
+        self._rows = pl.concat([latest] * -(-BATCH // latest.height)).head(BATCH)
+        self._as_json = as_json
+        self._random = np.random.default_rng(1)
+        self.wet: list[str] = []
+
+    def batch(self) -> bytes:
+        is_wet = pl.col("station").is_in(self.wet)
+        rows = self._rows.with_columns(
+            time=datetime.now(UTC) - pl.duration(microseconds=pl.int_range(pl.len()).over("station")),
+            surface_temp_c=(pl.col("surface_temp_c") + self._random.normal(0, 0.05, BATCH)).round(2),
+            surface_state=pl.when(is_wet).then(pl.lit("wet")).otherwise("surface_state"),
+        )
+        return (rows.write_json() if self._as_json else rows.write_csv()).encode()
+
+
+def upload(server: Service, logger: Logger, seconds: float, rate: float, to_wet: list[str]):
+    """Returns the readings stored a second, and when each wetted site's reading set out."""
+    stored, wetted, waiting = 0, {}, list(to_wet)
+    with server.client() as client:
+        began = time.perf_counter()
+        for number in range(int(seconds * 100)):
+            time.sleep(max(0, began + number * BATCH / rate - time.perf_counter()))
+            elapsed = time.perf_counter() - began
+            if elapsed >= seconds:
+                break
+            if waiting and elapsed >= SECONDS_BETWEEN_WETTINGS * (len(wetted) + 0.5):
+                logger.wet.append(waiting.pop())
+                wetted[logger.wet[-1]] = time.perf_counter()
+            stored += client.post("/readings", content=logger.batch()).raise_for_status().json()["stored"]
+        return stored / (time.perf_counter() - began), wetted
+
+
+def look(server: Service, path: str, seconds: float, a_second: float) -> np.ndarray:
+    """Milliseconds for each reply, from when it was due, so that a stall counts for every look it delays."""
+    times = []
+    with server.client() as client:
+        client.get(path)
+        began = time.perf_counter()
+        for number in range(int(seconds * a_second)):
+            due = began + number / a_second
+            time.sleep(max(0, due - time.perf_counter()))
+            client.get(path).raise_for_status()
+            times.append(time.perf_counter() - due)
+            if time.perf_counter() > began + 2 * seconds:
+                break
+    return 1000 * np.array(times)
+
+
+def listen(server: Service, done: Event, alerted: dict[str, float]) -> None:
+    """Note when each site's ice alert first shows in the event stream."""
+    with server.client() as client, client.stream("GET", "/events") as stream:
+        for kind, data in pairwise(stream.iter_lines()):
+            if kind == "event: alert" and (alert := json.loads(data[5:]))["kind"] == "ice":
+                alerted.setdefault(alert["site_id"], time.perf_counter())
+            if done.is_set():
+                return
+
+
+def full_refreshes(server: Service, logger: Logger, sites: int) -> list[float]:
+    """Seconds from sending every site a reading until the whole board shows it, with no other load."""
+    times = []
+    with server.client() as client:
+        for _ in range(5):
+            time.sleep(2)
+            sent, began = datetime.now(UTC), time.perf_counter()
+            client.post("/readings", content=logger.batch()).raise_for_status()
+
+            def fresh(path: str, sent: datetime = sent) -> int:
+                seen = (site["observed_at"] for site in client.get(path).json())
+                return sum(
+                    bool(at) and datetime.fromisoformat(at) > sent - timedelta(seconds=1) for at in seen
+                )
+
+            until(60, lambda: fresh("/sites?limit=1&order=id"))
+            times.append(time.perf_counter() - began)
+            assert fresh("/sites?limit=5000") >= min(sites, BATCH) - 2, "two simulated sensors are faulty"
+    return times
+
+
+def bare_sqlite_rate(server: Service, log: pl.DataFrame) -> float:
+    """Rows a second through sqlite3 alone, with no HTTP, parsing, checks or forecasts."""
+    rows = log.sort("time").with_columns(pl.col("time").dt.epoch("us")).head(100 * BATCH).rows()
+    database = sqlite3.connect(server.folder / "bare.db")
+    database.executescript(
+        "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL;"
+        f"CREATE TABLE readings ({', '.join(log.columns)}, PRIMARY KEY (station, time)) WITHOUT ROWID"
+    )
+    began = time.perf_counter()
+    for start in range(0, len(rows), BATCH):
+        with database:
+            marks = ", ".join("?" * log.width)
+            database.executemany(f"INSERT INTO readings VALUES ({marks})", rows[start : start + BATCH])
+    database.close()
+    return len(rows) / (time.perf_counter() - began)
+
+
+def spread(milliseconds: np.ndarray) -> str:
+    return f"{np.median(milliseconds):.0f} / {np.percentile(milliseconds, 99):.0f} ms"
+
+
+def under_load(server: Service, logger: Logger, seconds: int, cold: list[str]) -> None:
+    rates = dict(zip(PAGES, (LOOKS_A_SECOND, 1), strict=True))
+    idle = {path: look(server, path, 3, rate) for path, rate in rates.items()}
+    done, alerted = Event(), {}
+    cpu = server.cpu_seconds()
+    with ThreadPoolExecutor(1 + len(PAGES)) as pool:
+        listening = pool.submit(listen, server, done, alerted)
+        looks = {path: pool.submit(look, server, path, seconds, rate) for path, rate in rates.items()}
+        try:
+            rate, wetted = upload(server, logger, seconds, RATE, cold)
+            cores = (server.cpu_seconds() - cpu) / seconds
+            until(30, lambda: wetted.keys() <= alerted.keys())
+        finally:
+            done.set()
+    listening.result()
+    report(
+        f"Readings stored a second, {RATE:,} offered", f"{rate:,.0f}", f"the server used {cores:.2f} cores"
+    )
+    for path, name in PAGES.items():
+        busy = looks[path].result()
+        report(
+            f"GET {name} meanwhile, median / p99 of {len(busy)}", spread(busy), f"idle {spread(idle[path])}"
+        )
+    delays = [alerted[site] - at for site, at in wetted.items()]
+    assert min(delays) > 0, "a cold site had an alert before it was wetted"
+    report(
+        f"Reading to alert meanwhile, median / worst of {len(delays)}",
+        f"{np.median(delays):.2f} / {max(delays):.2f} s",
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--sites", type=int, default=1000)
+    parser.add_argument("--days", type=int, default=SPAN.days + 1, help="of history, a reading each 15 min")
+    parser.add_argument("--seconds", type=int, default=40)
+    parser.add_argument("--json", action="store_true", help="send JSON in place of CSV")
+    parser.add_argument("--postgres", action="store_true")
+    asked = parser.parse_args()
+    wettings = min(asked.seconds // SECONDS_BETWEEN_WETTINGS - 1, asked.sites // 2)
+    log, stations, cold = network(asked.sites, asked.days, wettings)
+    logger = Logger(log, asked.json)
+    with service(stations, asked.postgres) as server:
+        server.start()
+        began = time.perf_counter()
+        server.load(log)
+        took = time.perf_counter() - began
+        report(
+            f"History of {log.height:,} readings, uploaded",
+            f"{took:.0f} s",
+            f"peak {server.peak_mb():.0f} MB",
+        )
+        server.kill()
+        report(f"Start with {asked.sites:,} sites and {asked.days} days", f"{server.start():.1f} s")
+        settle(server)
+        times = full_refreshes(server, logger, asked.sites)
+        report("Upload and full refresh, median / worst of 5", f"{np.median(times):.2f} / {max(times):.2f} s")
+        under_load(server, logger, asked.seconds, cold)
+        report("Peak memory since the start", f"{server.peak_mb():.0f} MB")
+        flat_out, _ = upload(server, logger, 8, float("inf"), [])
+        bare = bare_sqlite_rate(server, log)
+        report(
+            "Readings stored a second, one client flat out", f"{flat_out:,.0f}", f"bare sqlite3 {bare:,.0f}"
+        )
+
+
+def settle(server: Service) -> None:
+    """Wait for the work that follows a start."""
+
+    def is_idle() -> bool:
+        before = server.cpu_seconds()
+        time.sleep(1)
+        return server.cpu_seconds() - before < 0.1
+
+    until(120, is_idle)
+
+
+if __name__ == "__main__":
+    main()
