@@ -4,7 +4,7 @@ import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from pathlib import Path
-from typing import Any
+from typing import Any, Self, get_args, get_origin
 
 from verglas.errors import VerglasError
 from verglas.readings.decoding import as_utf8
@@ -55,7 +55,7 @@ class ReadOptions:
             ) from None
 
     @classmethod
-    def from_file(cls, path: str | Path) -> "ReadOptions":
+    def from_file(cls, path: str | Path) -> Self:
         """Read a mapping file, which is TOML."""
         try:
             with Path(path).open("rb") as file:
@@ -64,7 +64,7 @@ class ReadOptions:
                 raise VerglasError("larger than the limit of 1 MiB for a mapping file.")
             text = b"".join(as_utf8(str(path), [content], None, Notes())).decode()
             settings = tomllib.loads("\n".join(text.replace("\xa0", " ").splitlines()))
-            return cls(**{_field_name(key): _checked(key, value) for key, value in settings.items()})
+            return cls._from_settings(settings)
         except OSError as error:
             raise VerglasError(f"{path}: cannot read the mapping file: {error.strerror}.") from error
         except (tomllib.TOMLDecodeError, RecursionError) as error:
@@ -74,29 +74,27 @@ class ReadOptions:
         except (VerglasError, UnicodeError) as error:
             raise VerglasError(f"{path}: {error}") from error
 
-
-def _field_name(key: str) -> str:
-    name = key.lower().replace("-", "_")
-    known = [setting.name for setting in fields(ReadOptions)]
-    if name not in known:
-        raise VerglasError(f"'{key}' is not a setting. The settings are {', '.join(known)}.")
-    return name
-
-
-def _checked(key: str, value: Any) -> Any:
-    name = _field_name(key)
-    if name == "missing":
-        markers = value if isinstance(value, list) else [value]
-        return tuple(str(m) if type(m) in (int, float) else _text(key, m) for m in markers)
-    if name == "codes":
-        return {column: _texts(f"{key}.{column}", table) for column, table in _section(key, value).items()}
-    if name in ("columns", "units"):
-        return _texts(key, value)
-    return _text(key, value).lower() if name == "date_order" else _text(key, value)
+    @classmethod
+    def _from_settings(cls, settings: dict[str, Any]) -> Self:
+        kinds = {setting.name: setting.type for setting in fields(cls)}
+        checked = {}
+        for key, value in settings.items():
+            name = key.lower().replace("-", "_")
+            if name not in kinds:
+                raise VerglasError(f"'{key}' is not a setting. The settings are {', '.join(kinds)}.")
+            setting = _checked(key, value, kinds[name])
+            checked[name] = setting.lower() if name == "date_order" else setting
+        return cls(**checked)
 
 
-def _texts(key: str, value: Any) -> dict[str, str]:
-    return {name: _text(f"{key}.{name}", entry) for name, entry in _section(key, value).items()}
+def _checked(key: str, value: Any, kind: Any) -> Any:
+    """A value as its field's annotation asks, so that a subclass only has to declare its settings."""
+    if get_origin(kind) is Mapping:
+        entries = _section(key, value).items()
+        return {name: _checked(f"{key}.{name}", entry, get_args(kind)[1]) for name, entry in entries}
+    if get_origin(kind) is tuple:
+        return tuple(_checked(key, each, str | float) for each in (value if type(value) is list else [value]))
+    return str(value) if float in get_args(kind) and type(value) in (int, float) else _text(key, value)
 
 
 def _section(key: str, value: Any) -> dict[str, Any]:
