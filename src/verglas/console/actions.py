@@ -1,7 +1,7 @@
 """What the console's forms do. Each calls the same method of the room as the API does."""
 
 from collections.abc import Callable
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Any, NamedTuple, TypeVar
 
 from pydantic import AwareDatetime, TypeAdapter, ValidationError
@@ -52,16 +52,17 @@ class Filled:
         if not self[name]:
             return None
         try:
-            return datetime.fromisoformat(self[name]).replace(tzinfo=self.visit.zone)
-        except ValueError:
+            return datetime.fromisoformat(self[name]).replace(tzinfo=self.visit.zone).astimezone(UTC)
+        except (ValueError, OverflowError):
             raise VerglasError(f"{sentence(name)}: give a date and a time.") from None
 
     def facts(self) -> dict[str, str | float]:
+        """With the empty ones, which erase a fact when amending."""
         numbers = {field.name for field in self.room.incidents.case_base().fields if field.kind == "number"}
         return {
-            name.removeprefix(FACT): self.typed(name, float if name.removeprefix(FACT) in numbers else str)
+            fact: self.typed(name, float if fact in numbers and text.strip() else str)
             for name, text in self._texts.items()
-            if name.startswith(FACT) and text.strip()
+            if (fact := name.removeprefix(FACT)) != name
         }
 
 
@@ -141,7 +142,7 @@ def _log_incident(form: Filled) -> Done:
     new = NewIncident(
         **form.given("site_id", "route", "km", "description"),
         time=form.local_time("time"),
-        facts=form.facts(),
+        facts={name: value for name, value in form.facts().items() if value != ""},
         id=form["key"] or None,
     )
     logged = form.room.incidents.log(new, form.by).incident

@@ -95,7 +95,10 @@ def _bar(visit: Visit, waiting: int) -> Node:
 def _banners(visit: Visit) -> Node:
     banners = sorted(visit.board.banners, key=lambda banner: banner.kind == "feed")
     hidden = len(banners) - _MOST_BANNERS
+    # A refresh that hangs cannot put up a banner of its own.
+    told = {banner.text for banner in banners}
     return [
+        [h.p(".banner")[h.strong[text]] for text in visit.room.health().problems if text not in told],
         [
             h.p(".banner")[h.strong[banner.text], f" Since {visit.clock(banner.since)}."]
             for banner in banners[:_MOST_BANNERS]

@@ -95,13 +95,13 @@ class Visit:
         return celsius * 1.8 + 32 if self.unit == "F" else celsius
 
     def degrees(self, celsius: float | None) -> str:
-        return NOTHING if celsius is None else f"{signed(self.scaled(celsius))} °{self.unit}"
+        return NOTHING if celsius is None else f"{signed(self.scaled(celsius))}\u00a0°{self.unit}"
 
     def drivers(self, words: str) -> str:
         """The forecast's drivers, which are changes of temperature, in the visitor's unit."""
         scale = 1.8 if self.unit == "F" else 1
         return _CHANGE_IN_CELSIUS.sub(
-            lambda found: f"{float(found[1]) * scale:+.1f} °{self.unit}".replace("-", "−"), words
+            lambda found: f"{float(found[1]) * scale:+.1f}\u00a0°{self.unit}".replace("-", "−"), words
         )
 
 
@@ -130,7 +130,14 @@ def duration(minutes: float) -> str:
 
 
 def percent(share: float | None) -> str:
-    return NOTHING if share is None else f"{share * 100:.0f} %"
+    return NOTHING if share is None else f"{share * 100:.0f}\u00a0%"
+
+
+def chance(probability: float | None) -> str:
+    """No forecast is certain, so rounding never makes one look it."""
+    if probability is not None and not 0.01 <= probability <= 0.99:
+        return f"<{percent(0.01)}" if probability < 0.01 else f">{percent(0.99)}"
+    return percent(probability)
 
 
 def sentence(words: str) -> str:

@@ -18,9 +18,9 @@ _TYPES = {
 _SURFACES = {"dry": 1.0, "wet": 1.05, "snow": 1.35, "ice": 1.5}
 
 TONIGHT = NewIncident(
-    route="R1",
-    km=place_named("Long Viaduct").km + 0.4,
-    description="Simulated: lorry jackknifed on the viaduct, one lane blocked",
+    route="R4",
+    km=place_named("Raven Summit").km + 0.4,
+    description="Simulated: lorry jackknifed below the summit, one lane blocked",
     facts={"type": "jackknife", "vehicles": 2, "lanes_blocked": 1},
 )
 

@@ -13,16 +13,29 @@ import polars as pl
 
 from verglas.demo.accidents import TONIGHT
 from verglas.demo.frames import ROAD_ZONE, simulated_frame
-from verglas.demo.places import CAMERA_MODEL, CASE_BASE, OPENING, PLACES, RADAR_MODEL, demo_settings
+from verglas.demo.places import (
+    CAMERA_MODEL,
+    CASE_BASE,
+    OPENING,
+    PLACES,
+    RADAR_MODEL,
+    demo_settings,
+    place_named,
+)
 from verglas.demo.world import STEP, World
 from verglas.service.clock import SetClock
 from verglas.service.room import ControlRoom
+from verglas.service.views import NewDecision
 
 _BY = "simulation"
 _MINUTE = timedelta(minutes=1)
 _HISTORY = timedelta(days=3)
-_EARLIER_REFRESHES_H = (-26, -24, -22.5, -21, -19, -17, -14, -10, -8, -6, -2.5, -1)
+_EARLIER_REFRESHES_H = (-26, -24, -22.5, -21, -19, -17, -14, -10, -9, -2.5, -1)
 """Hours from the opening. A few looks at last night give the console a past, and still let it open soon."""
+_EARLIER_DECISIONS: dict[float, tuple[str, NewDecision]] = {
+    -1: ("Pine Heath", NewDecision(action="treated", salt_g_m2=10)),
+    0: ("Otter Bridge", NewDecision(action="no_action", reason="The gritter passes here on its round.")),
+}
 _SWEEPS = 10
 
 
@@ -42,13 +55,12 @@ class Night:
         for hours in (*_EARLIER_REFRESHES_H, 0):
             self._move_to(OPENING + timedelta(hours=hours))
             self.room.refresh()
+            if hours in _EARLIER_DECISIONS:
+                name, decision = _EARLIER_DECISIONS[hours]
+                self.room.sites.decide(place_named(name).id, decision, _BY)
 
     def advance(self, by: timedelta = _MINUTE) -> None:
         """Move the clock on, and hand the room all that its sensors saw meanwhile."""
-        for decision in self.room.sites.decisions(since=self._clock.now - STEP):
-            if decision.action == "treated" and decision.id not in self._salted:
-                self._salted.add(decision.id)
-                self._world.salt(decision.site_id)
         changed = [self._move_to(self._clock.now + by), self._photograph(), self._sweep()]
         if any(changed):
             self.room.refresh()
@@ -62,6 +74,10 @@ class Night:
             self.advance()
 
     def _move_to(self, time: datetime) -> bool:
+        for decision in self.room.sites.decisions(since=self._clock.now - STEP):
+            if decision.action == "treated" and decision.id not in self._salted:
+                self._salted.add(decision.id)
+                self._world.salt(decision.site_id)
         self._clock.now = time
         readings = self._world.readings_until(time)
         if readings.height:
@@ -110,20 +126,24 @@ class Night:
 @contextmanager
 def running_demo() -> Iterator[ControlRoom]:
     """A room in which the night plays on until the block ends. It leaves no file and no process behind."""
-    with (
-        tempfile.TemporaryDirectory(prefix="verglas-demo-") as folder,
-        _fitting(folder),
-    ):
-        night, stop = Night(Path(folder)), threading.Event()
+    with tempfile.TemporaryDirectory(prefix="verglas-demo-") as folder:
+        night = Night(Path(folder))
         with night.room:
             night.open()
-            player = threading.Thread(target=night.play, args=(stop,), name="demo")
-            player.start()
-            try:
+            with _fitting(folder), _playing(night):
                 yield night.room
-            finally:
-                stop.set()
-                player.join()
+
+
+@contextmanager
+def _playing(night: Night) -> Iterator[None]:
+    stop = threading.Event()
+    player = threading.Thread(target=night.play, args=(stop,), name="demo")
+    player.start()
+    try:
+        yield
+    finally:
+        stop.set()
+        player.join()
 
 
 @contextmanager

@@ -4,7 +4,15 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
-from verglas.service.settings import AlertSettings, CameraSettings, RadarSettings, Settings, SiteSettings
+from verglas.icing.treatment.matrix import example_matrix_text
+from verglas.service.settings import (
+    AlertSettings,
+    CameraSettings,
+    IcingSettings,
+    RadarSettings,
+    Settings,
+    SiteSettings,
+)
 
 TIMEZONE = "Europe/Stockholm"
 OPENING = datetime(2026, 2, 10, 19, 30, tzinfo=UTC)
@@ -52,8 +60,8 @@ PLACES = (
     Place("Reed Lake", "R4", 34, 57.85, 13.93, -0.2, "camera", damp=True),
     Place("Quarry Ramp", "R4", 66, 58.13, 14.04, -0.4),
     Place("Pine Heath", "R4", 81, 58.26, 14.01, 0.6, "camera"),
-    Place("Raven Summit", "R4", 97, 58.39, 14.13, 2.2, "camera radar"),
-    Place("North Pass", "R4", 112, 58.50, 14.28, 1.5),
+    Place("Raven Summit", "R4", 97, 58.39, 14.13, 2.8, "camera radar"),
+    Place("North Pass", "R4", 112, 58.50, 14.28, 1.4),
     Place("Lighthouse Road", "R7", 5, 58.11, 13.18, -4.0),
     Place("Dry Moor", "R7", 21, 58.22, 13.36, 1.0),
     Place("Otter Bridge", "R7", 37, 58.27, 13.62, -0.3, "radar", damp=True),
@@ -89,11 +97,14 @@ def demo_settings(folder: Path) -> Settings:
         )
         for place in PLACES
     ]
+    matrix = folder / "matrix.csv"
+    matrix.write_text(example_matrix_text(), encoding="utf-8")
     return Settings(
         name="Lakeland roads",
         timezone=TIMEZONE,
         data=folder,
         sites=tuple(sites),
+        icing=IcingSettings(matrix=matrix),
         # The clock runs fast, and a visitor needs time to answer.
         alerts=AlertSettings(escalate_after_min=120),
     )

@@ -92,7 +92,7 @@ class World:
         falling = np.where(rain + shower > 0.1, rain + shower, 0)
         cloud = np.maximum(np.clip(1.5 - np.abs(behind_front + 1) / 3.5, 0.1, 1), falling > 0)
         self._gust = 0.95 * self._gust + self._random.normal(0, 0.07, len(PLACES))
-        air = 3.3 - self._chill + 1.9 * np.cos(2 * np.pi * (since_evening + 6) / 24) + self._gust
+        air = 3.8 - self._chill + 1.9 * np.cos(2 * np.pi * (since_evening + 6) / 24) + self._gust
         dryness = np.where(self._damp, 1.3, np.where(self._longitude > 13.95, 2.6, 6.0))
         return air, air - dryness * (1 - 0.85 * np.minimum(falling, 1)), cloud, falling
 

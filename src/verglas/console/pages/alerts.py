@@ -19,7 +19,7 @@ from verglas.console.parts import (
     site_link,
     table,
 )
-from verglas.console.visit import NOTHING, Visit, address, duration, percent, sentence
+from verglas.console.visit import NOTHING, Visit, address, chance, duration, sentence
 from verglas.network.terms import AlertKind, AlertStatus, Level
 from verglas.service.views import Alert
 
@@ -37,7 +37,7 @@ def list_page(visit: Visit) -> Page:
     past = visit.room.alerts.find(open=False, limit=_PAST_ROWS + 1, offset=(number - 1) * _PAST_ROWS)
     return Page(
         "Alerts",
-        [
+        h.div(".sheet")[
             heading("Alerts", "One for each episode, from its raising to the all-clear.", download("alerts")),
             _open_panel(visit, "Waiting for an answer", waiting),
             _open_panel(visit, "Answered, and still open", answered),
@@ -61,7 +61,7 @@ def page(visit: Visit) -> Page:
     )
     return Page(
         alert.title,
-        [
+        h.div(".sheet")[
             heading(alert.title, alert.site_id and site_link(visit, alert.site_id)),
             panel("Now", alert_cards(visit, [alert])),
             panel("History", table(["When", "Step", "By", "Detail"], events)),
@@ -115,7 +115,8 @@ def _card(visit: Visit, alert: Alert) -> Node:
 def _timing(visit: Visit, alert: Alert) -> str | None:
     if alert.level is Level.DANGER or alert.ice_at is None:
         return None
-    words = f"{sentence(alert.cause or 'ice')} at about {visit.clock(alert.ice_at)} ({percent(alert.p_ice)})."
+    odds = f"{chance(alert.p_ice)} within {duration(visit.room.settings.alerts.within_min)}"
+    words = f"{sentence(alert.cause or 'ice')} at about {visit.clock(alert.ice_at)} ({odds})."
     if alert.treat_by:
         words += f" Treat by {visit.clock(alert.treat_by)}." if alert.treat_by > visit.now else " Treat now."
     return words

@@ -31,7 +31,10 @@ def camera_view(visit: Visit, site_id: str, camera: CameraStatus, *, blocks: boo
     shares = ", ".join(
         f"{percent(share)} {state}" for state, share in camera.shares.items() if share >= 0.005
     )
-    words = [camera.reason or shares, camera.corrected_to and f"corrected to {camera.corrected_to}"]
+    words = [
+        camera.reason or (shares and f"road cover {shares}"),
+        camera.corrected_to and f"corrected to {camera.corrected_to}",
+    ]
     picture = h.img(
         src=picture_address(site_id, camera, overlay=blocks), alt=f"The road at {visit.site_name(site_id)}"
     )

@@ -11,7 +11,7 @@ import htpy as h
 from htpy import Node
 
 from verglas.console.parts import empty
-from verglas.console.visit import Visit, percent, signed
+from verglas.console.visit import Visit, chance, signed
 from verglas.service.views import SiteDetail
 
 Series = Sequence[tuple[datetime, float | None]]
@@ -169,7 +169,7 @@ def _readouts(axes: Axes, detail: SiteDetail) -> Iterator[Node]:
         (
             point.time,
             f"{visit.degrees(point.surface_temp_c)} ({visit.degrees(point.low_c)} to "
-            f"{visit.degrees(point.high_c)}), {percent(point.p_ice)} chance of ice by then",
+            f"{visit.degrees(point.high_c)}), {chance(point.p_ice)} chance of ice by then",
         )
         for point in detail.forecast
     )

@@ -1,14 +1,28 @@
 """Logging a decision, and reading past ones."""
 
 from collections.abc import Sequence
+from datetime import datetime
 from uuid import uuid4
 
 import htpy as h
 from htpy import Node
+from pydantic import BaseModel
 
 from verglas.console.parts import field, form, site_link, table, two_lines
-from verglas.console.visit import Visit, percent, sentence
+from verglas.console.visit import Visit, chance, sentence
+from verglas.icing import Status
 from verglas.service.views import Decision, Site
+
+
+class Known(BaseModel):
+    """What is read back from a decision. It is kept for ever, so it may lack fields that sites gain later."""
+
+    status: str
+    state: str
+    surface_temp_c: float | None = None
+    observed_at: datetime | None = None
+    p_ice: float | None = None
+    ice_at: datetime | None = None
 
 
 def decision_form(site: Site) -> Node:
@@ -28,13 +42,13 @@ def decision_form(site: Site) -> Node:
     )
 
 
-def known_in_words(visit: Visit, site: Site) -> str:
+def known_in_words(visit: Visit, site: Site | Known) -> str:
     """A site's row of the board, as one line."""
-    words = [sentence(site.status.value), f"surface {site.state}"]
+    words = [sentence(site.status), f"surface {site.state}"]
     if site.surface_temp_c is not None:
         words.append(f"{visit.degrees(site.surface_temp_c)} at {visit.clock(site.observed_at)}")
-    if site.ice_at:
-        words.append(f"{percent(site.p_ice)} chance of ice from about {visit.clock(site.ice_at)}")
+    if site.ice_at and site.status != Status.FROZEN:
+        words.append(f"{chance(site.p_ice)} chance of ice from about {visit.clock(site.ice_at)}")
     return ", ".join(words) + "."
 
 
@@ -45,7 +59,7 @@ def decisions_table(visit: Visit, decisions: Sequence[Decision], *, with_site: b
             two_lines(visit.clock(decision.time), decision.by),
             *([site_link(visit, decision.site_id)] if with_site else []),
             two_lines(_action(decision), decision.reason),
-            known_in_words(visit, _as_known(decision)),
+            known_in_words(visit, Known(**decision.known)),
         ]
         for decision in decisions
     )
@@ -56,7 +70,3 @@ def _action(decision: Decision) -> str:
     if decision.action == "no_action":
         return "No action"
     return f"Treated, {decision.salt_g_m2:g} g/m²" if decision.salt_g_m2 else "Treated"
-
-
-def _as_known(decision: Decision) -> Site:
-    return Site.model_validate(decision.known)

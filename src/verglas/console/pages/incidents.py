@@ -42,7 +42,7 @@ def list_page(visit: Visit) -> Page:
     new = visit.operates and h.a(".button.primary", href="/incident/new")["Log an incident"]
     return Page(
         "Incidents",
-        [
+        h.div(".sheet")[
             heading(
                 "Incidents", "Each closed incident becomes a case for the next.", download("incidents"), new
             ),
@@ -117,8 +117,7 @@ def page(visit: Visit) -> Page:
     incident = detail.incident
     buttons = [
         opener("Amend the facts", "amend-incident", incident=incident.id),
-        not incident.closed_at
-        and opener("The road is clear", "close-incident", "primary", incident=incident.id),
+        opener("The road is clear", "close-incident", "primary", incident=incident.id),
     ]
     responses = (
         [
@@ -137,14 +136,16 @@ def page(visit: Visit) -> Page:
             table(["Case", "Match", "Why it matches", "What was done", "Outcome"], cases),
             aside=counted(len(detail.similar), "case"),
         ),
-        panel("What was done in them", table(["Response", "Cases", "Median outcome"], responses)),
+        panel(
+            "What is usually done in such cases", table(["Response", "Cases", "Median outcome"], responses)
+        ),
     ]
     narrow = h.div(".column")[_facts(visit, incident), _station(visit, incident), _camera(visit, incident)]
     title = f"Incident at {_place(visit, incident)}"
     return Page(
         title,
         [
-            heading(title, incident.description, visit.operates and buttons),
+            heading(title, incident.description, visit.operates and not incident.closed_at and buttons),
             h.div(".columns", data_key="incident")[wide, narrow],
         ],
     )
@@ -171,7 +172,9 @@ def _figures(visit: Visit, detail: IncidentDetail) -> Node:
 def _case(detail: IncidentDetail, case: SimilarCase) -> list[Node]:
     reasons = [
         h.span(".chip")[
-            f"{_spaced(name)} ", h.strong[_value(case.values.get(name, ""))], f" {percent(share)}"
+            f"{_spaced(name.rpartition(':')[2])} ",
+            h.strong[_value(case.values.get(name, ""))],
+            h.small[percent(share)],
         ]
         for name, share in list(case.why.items())[:_MOST_REASONS]
         if share >= 0.005

@@ -19,6 +19,7 @@ _NARROWEST = 2e-5
 _BEYOND = 0.9
 _SMALL_PX, _LARGE_PX = 340, 760
 _CROWD = 150
+_LABEL_AT = {"east": (15, 0), "west": (-15, 0), "north": (0, -20), "south": (0, 21)}
 Point = tuple[float, float]
 
 
@@ -79,10 +80,12 @@ def network_map(visit: Visit, *, movable: bool = False) -> Node:
         for site_id, point in at.items()
         if all(abs(part - 0.5) < 0.5 + _BEYOND for part in point)
     ]
-    small = _labelled(seen, at, _SMALL_PX)
-    large = _labelled(seen, at, _LARGE_PX) if movable else small
+    small, large = _labelled(seen, at, _SMALL_PX), _labelled(seen, at, _LARGE_PX)
     # The most urgent are drawn last, so that nothing hides them.
-    pins = [_pin(visit, site, at[site.id], small, large, movable) for site in reversed(seen)]
+    pins = [
+        _pin(visit, site, at[site.id], {"near": small.get(site.id), "far": large.get(site.id)}, movable)
+        for site in reversed(seen)
+    ]
     console, unplaced = visit.room.settings.console, len(visit.sites) - len(world)
     notes = [
         unplaced and f"{counted(unplaced, 'site')} without a position",
@@ -104,15 +107,14 @@ def _share(value: float) -> str:
     return f"{value * 100:.2f}%"
 
 
-def _pin(
-    visit: Visit, site: Site, point: Point, small: dict[str, int], large: dict[str, int], focusable: bool
-) -> Node:
-    risk = RISK_OF[site.status]
-    labels = [
-        h.text(class_=size, x=15 * sides[site.id], y=4, text_anchor=sides[site.id] < 0 and "end")[site.name]
-        for size, sides in (("near", small), ("far", large))
-        if site.id in sides
-    ]
+def _pin(visit: Visit, site: Site, point: Point, sides: dict[str, str | None], focusable: bool) -> Node:
+    risk, labels = RISK_OF[site.status], []
+    for size, side in sides.items():
+        if side:
+            x, y = _LABEL_AT[side]
+            is_timed = size == "far" and site.ice_at and site.ice_at > visit.now
+            onset = is_timed and h.tspan(dx=5)[visit.clock(site.ice_at)]
+            labels.append(h.text(f".{size}.{side}", x=x, y=y + 4)[site.name, onset])
     link = h.a(href=address("/site", id=site.id), tabindex=None if focusable else -1)[
         h.title[f"{site.name}: {known_in_words(visit, site)}"],
         h.circle(r=11),
@@ -122,20 +124,23 @@ def _pin(
     return h.svg(f".pin.{risk}", x=_share(point[0]), y=_share(point[1]), data_key=site.id)[link]
 
 
-def _labelled(sites: list[Site], at: dict[str, Point], size_px: int) -> dict[str, int]:
-    """The sites whose names fit, the most urgent first, with the side of each: 1 right, -1 left."""
+def _labelled(sites: list[Site], at: dict[str, Point], size_px: int) -> dict[str, str]:
+    """The sites whose names fit, the most urgent first, with the side that each name is on."""
     if len(sites) > _CROWD:
         return {}
+    is_large = size_px > _SMALL_PX
     spots = {site.id: (at[site.id][0] * size_px, at[site.id][1] * size_px) for site in sites}
     taken = [(x - 11, x + 11, y) for x, y in spots.values()]
     sides = {}
     for site in sites:
         x, y = spots[site.id]
-        for side in (1, -1):
-            left, right = sorted((x + 14 * side, x + (18 + 6.5 * len(site.name)) * side))
-            inside = size_px > _SMALL_PX or (left > 0 and right < size_px + 10)
-            if inside and not any(a < right and left < b and abs(y - row) < 17 for a, b, row in taken):
-                taken.append((left, right, y))
+        half = 3.4 * (len(site.name) + 6 * is_large)
+        for side, (across, down) in _LABEL_AT.items():
+            middle = x + across + (math.copysign(half, across) if across else 0)
+            left, right = middle - half, middle + half
+            inside = is_large or (left > -10 and right < size_px + 10)
+            if inside and not any(a < right and left < b and abs(y + down - row) < 18 for a, b, row in taken):
+                taken.append((left, right, y + down))
                 sides[site.id] = side
                 break
     return sides

@@ -5,7 +5,7 @@ from datetime import timedelta
 import htpy as h
 from htpy import Node
 
-from verglas.console.parts import Page, empty, figure, heading, panel, site_link, table
+from verglas.console.parts import Page, figure, heading, panel, site_link, table
 from verglas.console.visit import NOTHING, Visit, address, duration
 from verglas.network.terms import Outcome
 from verglas.service.views import Night, Verification
@@ -25,10 +25,9 @@ _MEANING = (
 
 def page(visit: Visit) -> Page:
     nights = visit.room.reports.nights()
-    if not nights:
-        return Page(
-            "Past nights", [heading("Past nights", _MEANING), empty("No night has been watched yet.")]
-        )
+    # Before the service first ran there are no misses either, which must not look like a clean record.
+    while len(nights) > 1 and not (nights[-1].alerts or nights[-1].events):
+        nights.pop()
     eventful = next((night for night in nights if night.events), nights[0])
     chosen = next((night for night in nights if str(night.date) == visit.query.get("night")), eventful)
     totals = h.dl(".figures.panel", data_key="totals")[
@@ -54,7 +53,10 @@ def page(visit: Visit) -> Page:
         (_event(visit, event) for event in events),
         "No ice, and no warning that has run its course.",
     )
-    halves = [h.div(".column")[totals, panel("Night by night", by_night)], panel(_name(chosen), by_site)]
+    halves = [
+        h.div(".column")[totals, panel("Night by night", by_night, kind="compact")],
+        panel(_name(chosen), by_site, kind="compact"),
+    ]
     return Page("Past nights", [heading("Past nights", _MEANING), h.div(".columns.even")[halves]])
 
 

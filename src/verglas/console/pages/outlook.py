@@ -4,7 +4,7 @@ import htpy as h
 from htpy import Node
 
 from verglas.console.parts import RISKS, shape, state_word
-from verglas.console.visit import NOTHING, Visit, percent, sentence, signed
+from verglas.console.visit import NOTHING, Visit, chance, sentence, signed
 from verglas.icing import Status
 from verglas.service.views import Band, Site
 
@@ -29,7 +29,7 @@ def cause(visit: Visit, site: Site) -> tuple[Node, Node]:
         return sentence(site.cause or "cause unknown"), None
     if site.ice_at is None:
         return None, site.lowest_c is not None and f"Lowest {visit.degrees(site.lowest_c)}"
-    return sentence(site.cause or "cause unknown"), f"{percent(site.p_ice)} · {visit.relative(site.ice_at)}"
+    return sentence(site.cause or "cause unknown"), f"{chance(site.p_ice)} · {visit.relative(site.ice_at)}"
 
 
 def treat_by(visit: Visit, site: Site) -> tuple[Node, Node]:
@@ -38,12 +38,14 @@ def treat_by(visit: Visit, site: Site) -> tuple[Node, Node]:
         return NOTHING, treated
     if site.treat_by <= visit.now:
         late = None if site.status is Status.FROZEN else f"due {visit.clock(site.treat_by)}"
-        return h.span(class_={"due": not treated})["Now"], treated or late
+        is_pressing = not treated and site.status is not Status.ICE_POSSIBLE
+        return h.span(class_={"due": is_pressing})["Now"], treated or late
     return visit.clock(site.treat_by), treated or visit.relative(site.treat_by)
 
 
 def surface(visit: Visit, site: Site) -> tuple[Node, Node]:
-    heard = site.observed_at or max((source.time for source in site.sources if source.time), default=None)
+    newest = max((source.time for source in site.sources if source.time), default=None)
+    heard = newest if site.surface_temp_c is None else site.observed_at
     temperature = site.surface_temp_c is not None and [visit.degrees(site.surface_temp_c), " "]
     differs = site.disagreement and h.span(".differs", title=site.disagreement)[" · sensors differ"]
     return [temperature, state_word(site.state)], [visit.relative(heard), differs]
@@ -57,7 +59,7 @@ def strip(visit: Visit, bands: list[Band], *, timed: bool = False) -> Node:
 def _band(visit: Visit, band: Band, timed: bool) -> Node:
     words = f"By {visit.clock(band.end)}: {RISKS[band.risk][1].lower()}"
     if band.p_ice is not None:
-        words += f", {percent(band.p_ice)} chance of ice, {visit.degrees(band.surface_temp_c)}"
+        words += f", {chance(band.p_ice)} chance of ice, {visit.degrees(band.surface_temp_c)}"
     temperature = band.surface_temp_c is not None and f"{signed(visit.scaled(band.surface_temp_c), 0)}°"
     return h.span(f".band.{band.risk}", title=words, role="img", aria_label=words)[
         timed and h.small[visit.hour(band.end)], shape(band.risk), temperature

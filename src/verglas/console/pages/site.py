@@ -21,6 +21,7 @@ from verglas.console.parts import (
     two_lines,
 )
 from verglas.console.visit import Visit, address, percent, sentence
+from verglas.network.terms import Source
 from verglas.service.views import CameraStatus, Site, SiteDetail, SourceVerdict
 from verglas.surface import State
 
@@ -29,7 +30,7 @@ def page(visit: Visit) -> Page:
     detail = visit.room.sites.detail(visit.query.get("id", ""))
     site, is_open = detail.site, [alert for alert in detail.alerts if alert.cleared_at is None]
     incident = h.a(".button", href=address("/incident/new", site=site.id))["Log an incident"]
-    below = " · ".join(filter(None, [post(site.route, site.km), site.id != site.name and site.id]))
+    below = [post(site.route, site.km), site.id != site.name and h.span(".chip")[site.id]]
     wide = h.div(".column")[
         _figures(visit, site),
         bool(is_open) and panel("Open alerts", alert_cards(visit, is_open)),
@@ -51,6 +52,7 @@ def page(visit: Visit) -> Page:
 
 
 def _figures(visit: Visit, site: Site) -> Node:
+    logged = next((each.time for each in site.sources if each.source is Source.STATION), None)
     return h.dl(".figures.panel", data_key="figures")[
         figure("Ice at", *outlook.onset(visit, site)),
         site.ice_at and figure("Cause and chance", *outlook.cause(visit, site)),
@@ -60,7 +62,7 @@ def _figures(visit: Visit, site: Site) -> Node:
         and figure(
             "Air",
             visit.degrees(site.air_temp_c),
-            f"dew point {visit.degrees(site.dew_point_c)} · {visit.relative(site.observed_at)}",
+            f"dew point {visit.degrees(site.dew_point_c)} · {visit.relative(logged)}",
         ),
     ]
 

@@ -1,0 +1,184 @@
+"""What the pages say, and who may do what, over plain HTTP."""
+
+import html
+import re
+from datetime import timedelta
+
+import pytest
+from pydantic import ValidationError
+
+from verglas.console.actions import ACTIONS
+from verglas.console.pages.network_map import mercator
+from verglas.console.routes import PAGES
+from verglas.console.visit import address, duration, signed
+from verglas.demo.accidents import simulated_accidents
+from verglas.service.settings import ConsoleSettings
+from verglas.service.views import NewDecision, NewIncident, NewOutage
+
+ODD = "a/b?c#d"
+
+
+def words(reply):
+    assert reply.status_code == 200, reply.text
+    return " ".join(html.unescape(re.sub(r"<[^>]*>", " ", reply.text)).split())
+
+
+def row(reply, site_id):
+    return re.search(rf'<tr data-key="{site_id}">.*?</tr>', reply.text)[0]
+
+
+def test_the_board_ranks_sites_and_never_shows_unknown_as_clear(served):
+    board = served.client().get("/")
+    assert re.findall(r'<tr data-key="(.*?)"', board.text) == ["frozen", ODD, "mute", "mild"]
+    assert "badge unknown" in row(board, "mute") and "band unknown" in row(board, "mute")
+    assert "clear" not in row(board, "mute") and "badge clear" in row(board, "mild")
+
+
+def test_times_are_local_and_values_carry_their_age(served):
+    served.clock.now += timedelta(minutes=7)
+    served.room.refresh()
+    text = words(served.client().get("/"))
+    assert "Tue 10 Feb · CET 21:07" in text
+    assert "9.0 °C Dry 7 min ago" in text
+
+
+def test_fahrenheit_leaves_no_celsius_on_any_page(served):
+    served.room.sites.decide("frozen", NewDecision(action="treated"), "kari")
+    incident = served.room.incidents.log(NewIncident(site_id="frozen"), "kari").incident
+    client = served.client()
+    client.cookies["verglas_units"] = "F"
+    assert "28.4 °F" in words(client.get("/"))
+    sites = [address("/site", id=site.id) for site in served.room.board().sites]
+    for path in ["/", "/map", "/alerts", "/handover", address("/incident", id=incident.id), *sites]:
+        assert not re.findall(r".{20}\d °C", words(client.get(path))), path
+
+
+def test_users_text_stays_text_on_every_page(served):
+    room, markup = served.room, served.markup
+    room.sites.decide(ODD, NewDecision(action="no_action", reason=markup), markup)
+    until = served.clock.now + timedelta(days=1)
+    room.sites.take_out_of_service(ODD, NewOutage(source="camera", reason=markup, until=until), markup)
+    new = NewIncident(site_id=ODD, description=markup, facts={markup: markup})
+    ids = {
+        "/site": ODD,
+        "/alert": served.alert_at(ODD).id,
+        "/incident": room.incidents.log(new, markup).incident.id,
+    }
+    client = served.client("admin")
+    for path in [*PAGES, "/console/dialog/decide", "/console/dialog/take-out", "/console/dialog/snooze"]:
+        reply = client.get(address(path, id=ids.get(path), site=ODD, source=markup, alert=ids["/alert"]))
+        assert "<img src=x" not in reply.text, path
+        assert markup in words(reply) or path == "/nights", path
+    assert "<img src=x" not in client.get(address("/", q=markup)).text
+
+
+def test_a_role_that_is_too_low_is_refused_every_action_and_shown_none(served):
+    viewer, operator = served.client("viewer"), served.client("operator")
+    assert {viewer.post(f"/console/do/{name}").status_code for name in ACTIONS} == {403}
+    refused = {name for name in ACTIONS if operator.post(f"/console/do/{name}").status_code == 403}
+    assert refused == {"retrain", "import"}
+    for path in ("/", "/alerts", "/site?id=frozen", "/incident/new", "/setup"):
+        assert not re.search(r"/console/do/|dialog/decide", viewer.get(path).text)
+
+
+@pytest.mark.parametrize(
+    ("action", "fields", "named"),
+    [
+        ("decide", {"site": "frozen", "action": "no_action"}, "reason"),
+        ("decide", {"site": "frozen", "action": "treated", "salt_g_m2": "nan"}, "salt"),
+        ("decide", {"site": "gone", "action": "treated"}, "gone"),
+        ("snooze", {"alert": "x", "minutes": "soon"}, "minutes"),
+        ("take-out", {"site": "mild", "source": "station", "reason": "bent", "until": "Monday"}, "until"),
+        ("zone", {"site": "mild", "corners": "10;10 20"}, "corners"),
+        ("import", {}, "file"),
+    ],
+)
+def test_a_badly_filled_form_is_refused_in_words(served, action, fields, named):
+    reply = served.client("admin").post(f"/console/do/{action}", data=fields)
+    assert reply.status_code in (404, 422) and named in reply.json()["detail"].lower()
+
+
+def test_a_form_sent_twice_counts_once(served):
+    client = served.client()
+    for _ in range(2):
+        client.post(
+            "/console/do/decide", data={"site": "frozen", "action": "treated", "key": "k"}
+        ).raise_for_status()
+    assert len(served.room.sites.decisions()) == 1
+
+
+def test_a_sensor_is_taken_out_until_a_local_time_and_put_back(served):
+    client, which = served.client(), {"site": "mild", "source": "station"}
+    client.post(
+        "/console/do/take-out", data=which | {"reason": "bent", "until": "2026-02-11T08:00"}
+    ).raise_for_status()
+    assert served.room.sites.outages()[0].until.isoformat() == "2026-02-11T07:00:00+00:00"
+    served.room.refresh()
+    board = client.get("/")
+    assert "badge unknown" in row(board, "mild") and "badge ice" in row(board, "frozen")
+    client.post("/console/do/put-back", data=which).raise_for_status()
+    assert not served.room.sites.outages()
+
+
+def test_an_imported_file_becomes_the_case_base(served):
+    client, table = served.client("admin"), simulated_accidents(60).write_csv()
+    reply = client.post("/console/do/import", files={"file": ("accidents.csv", table)})
+    assert "60 cases" in reply.json()["said"]
+    assert 'name="fact:type"' in client.get("/incident/new").text
+
+
+def test_amending_an_incident_changes_and_erases_facts(served):
+    logged = served.room.incidents.log(
+        NewIncident(site_id="mild", facts={"type": "fire", "lane": "2"}), "kari"
+    )
+    fields = {"incident": logged.incident.id, "fact:type": "rollover", "fact:lane": ""}
+    served.client().post("/console/do/amend-incident", data=fields).raise_for_status()
+    assert served.room.incidents.get(logged.incident.id).incident.facts == {"type": "rollover"}
+
+
+def test_a_silent_feed_puts_a_banner_on_every_page(served):
+    client = served.client()
+    assert 'class="banner"><strong>' not in client.get("/").text
+    served.clock.now += timedelta(hours=4)
+    served.room.refresh()
+    for path in ("/", "/map", "/handover"):
+        assert re.search(r'class="banner"><strong>[^<]*loggers', client.get(path).text)
+
+
+def test_a_long_board_is_paged_and_searched(serving):
+    client = serving(sites=[{"id": "mild"}, *({"id": f"S{number:03}"} for number in range(129))]).client()
+    count = lambda path: client.get(path).text.count("<tr data-key")  # noqa: E731
+    assert [count(path) for path in ("/", "/?page=2", "/?page=9", "/?page=x", "/?q=s11")] == [
+        100,
+        30,
+        30,
+        100,
+        10,
+    ]
+    assert "No site has a latitude" in words(client.get("/map"))
+
+
+def test_what_does_not_exist_gets_a_page_that_says_so(served):
+    client = served.client()
+    for path in ("/site?id=gone", "/site", "/alert?id=gone", "/incident?id=gone"):
+        reply = client.get(path)
+        assert reply.status_code == 404 and "<h1>Not found" in reply.text
+    assert client.get("/map?view=nan,1,0").status_code == 200
+
+
+def test_the_map_agrees_with_the_tile_scheme():
+    # The Brandenburg Gate lies in tile 8800, 5373 at zoom 14.
+    assert [int(part * 2**14) for part in mercator(52.5163, 13.3777)] == [8800, 5373]
+
+
+@pytest.mark.parametrize(
+    "tiles", ["javascript:{z}{x}{y}", "https://a; b/{z}/{x}/{y}", "https://a/{z}/{x}/{y}{r}", "https://a/b"]
+)
+def test_a_bad_tile_address_is_refused(tiles):
+    with pytest.raises(ValidationError, match="one host"):
+        ConsoleSettings(map_tiles=tiles)
+
+
+def test_numbers_read_as_people_write_them():
+    assert [signed(value) for value in (-0.04, -1.26, 2)] == ["0.0", "−1.3", "2.0"]
+    assert [duration(minutes) for minutes in (59.7, 70, 4000)] == ["1 h", "1 h 10 min", "2 days"]
