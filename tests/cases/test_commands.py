@@ -70,3 +70,21 @@ def test_refusals(verglas, saved, arguments, message):
     outcome = verglas("cases", arguments[0], saved, *arguments[1:])
     assert outcome.code == 1
     assert message in outcome.err
+
+
+def test_a_base_is_not_read_as_a_table(verglas, saved, small, tmp_path):
+    assert "not a table" in verglas("cases", "build", saved, small, "-o", tmp_path / "both.verglas").err
+
+
+def test_a_column_called_sub_base_keeps_its_values(verglas, written, tmp_path):
+    path = tmp_path / "base.verglas"
+    verglas("cases", "build", written("type,sub_base\na,gravel"), "-o", path)
+    shown = verglas("cases", "similar", path, "type=a", "--varied", "--format", "csv").csv()
+    assert shown.select("sub_base_", "sub_base").row(0) == ("gravel", 1)
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_route_in_any_script_is_plotted_and_named(verglas, tmp_path):
+    path = tmp_path / "base.verglas"
+    CaseBase.from_frame(pl.DataFrame({"route": ["國1", "國1"], "km": [1, 5]})).save(path)
+    assert "spots.png: 國1" in verglas("cases", "hotspots", path, "--plot", tmp_path / "spots.png").err

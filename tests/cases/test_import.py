@@ -170,7 +170,7 @@ def test_an_empty_tick_box_means_no(written):
     ("setting", "message"),
     [
         ('colour = "red"', "not a setting"),
-        ('roles = "x"', "roles: Input should be"),
+        ('roles = "x"', "roles must be a section"),
         ('roles.type = "thing"', "Use one of number"),
         ('roles.nothing = "text"', "no column 'nothing'"),
         ('outcome = "type"', "holds no numbers"),
@@ -222,3 +222,36 @@ def test_the_other_columns_settle_the_decimal_mark(written):
     base = CaseBase.from_files(written("km;temp;duration\n1,083E+02;-2,5;1.290\n3;1;20"))
     assert base.cases["km", "duration"].rows() == [(3, 20), (108.3, 1290)]
     assert base.advise({"temp": "-2.500"}).cases["similarity"][0] == 1
+
+
+def test_what_is_known_only_afterwards_is_not_searched(written):
+    base = CaseBase.from_files(
+        written("""
+            Type,Response time (min),Response units,Closure minutes,Snow duration h,Minutes to clear
+            a,5,2,10,3,12
+            b,7,3,20,4,25
+            """)
+    )
+    assert (list(base.weights), base.layout.outcome) == (["Type"], "Minutes to clear")
+    assert "taken to be 'Minutes to clear'" in base.notes[0]
+
+
+def test_a_date_that_most_rows_lack_is_not_the_time(written):
+    base = CaseBase.from_files(written("type,Handover\na,2021-12-31\nb,\nc,"))
+    assert list(base.weights) == ["type"]
+
+
+def test_equal_rows_that_may_be_different_accidents_are_kept_and_reported(written):
+    base = CaseBase.from_files(written("type,weather\na,snow\nA,snow\nb,rain"))
+    assert len(base) == 3
+    assert base.notes == ["Rows that equal an earlier one, kept as no id or time shows a duplicate: 1."]
+
+
+def test_no_setting_of_a_mapping_is_silently_ignored(written):
+    table = written("Road,Kind,Lanes\n6,1,\n18,2,2")
+    mapping = CaseMapping(codes={"road": {"6": "E6"}, "KIND": {"1": "elk"}}, defaults={"lanes": 0})
+    assert CaseBase.from_files(table, mapping).cases.filter(id="1").row(0) == ("1", "E6", "elk", 0)
+    with pytest.raises(VerglasError, match="no column 'Knid' for codes"):
+        CaseBase.from_files(table, CaseMapping(codes={"Knid": {"1": "elk"}}))
+    with pytest.raises(VerglasError, match="post_unit"):
+        CaseMapping(units={"km": "mi"})

@@ -129,3 +129,23 @@ def test_a_version_1_file_gives_its_pinned_answers():
     assert (advice.estimate.value, advice.estimate.low, advice.estimate.high) == pytest.approx(
         (65.93, 35.54, 224.83), abs=0.01
     )
+
+
+def test_a_taken_or_mistyped_id_loses_nothing(small):
+    base = CaseBase.from_files(small)
+    before = base.cases
+    with pytest.raises(VerglasError, match="another accident"):
+        base.retain({"id": "A-2", "time": "2024-03-03 10:00", "route": "E39", "km": 5})
+    with pytest.raises(VerglasError, match="No case has the id A-22"):
+        base.retain({"id": "A-22", "clearance_min": 55})
+    assert_frame_equal(base.cases, before)
+    assert base.retain({"id": "A-2", "clearance_min": 55}).notes == ["Case A-2 had clearance_min = 30."]
+    assert base.retain({"id": "A-2", "time": "2023-01-07 23:50"}).changes["action"][0] == "corrected"
+
+
+def test_ids_of_a_later_table_do_not_overwrite_numbered_rows(written):
+    base = CaseBase.from_files(written("type,lanes,clearance_min\na,1,10\nb,2,20"))
+    later = written("id,type,lanes,clearance_min\n1,x,4,100\n2,b,3,25", "later.csv")
+    assert base.retain_all(later).changes.rows() == [("1~2", "added"), ("2", "corrected")]
+    assert set(base.retain_all(later).changes["action"]) == {"known"}
+    assert sorted(base.cases["clearance_min"]) == [10, 25, 100]

@@ -2,8 +2,9 @@ import numpy as np
 import polars as pl
 import pytest
 
-from verglas.cases import CaseBase, evaluation
+from verglas.cases import CaseBase, CaseMapping, evaluation
 from verglas.cases.trees import Trees
+from verglas.errors import VerglasError
 
 
 @pytest.fixture(scope="module")
@@ -85,3 +86,35 @@ def test_taiwan_is_estimated_as_well_as_by_gradient_boosting(reference, verglas,
     truth = pl.read_csv(folder / "tidy-2024.csv")["clearance_min"]
     assert (answers["estimate"] - truth).abs().mean() <= 9.0
     assert 0.75 <= truth.is_between(answers["low"], answers["high"]).mean() <= 0.85
+
+
+def test_a_category_of_many_meaningless_values_earns_no_weight(accidents):
+    officers = np.random.default_rng(1).integers(400, size=1500)
+    base = CaseBase.from_frame(
+        accidents(1500).with_columns(officer=pl.Series([f"officer {each}" for each in officers])),
+        mapping=CaseMapping(roles={"officer": "category"}),
+    )
+    assert base.weights["officer"] < 0.04
+
+
+def test_unlike_cases_do_not_outvote_the_closest_on_the_response():
+    frame = pl.DataFrame({"type": ["roll", "rear", "rear", "rear"], "response": ["crane", *["tow"] * 3]})
+    base = CaseBase.from_frame(frame)
+    assert base.advise({"type": "roll"}).responses.select("response", "share").rows() == [("crane", 1)]
+    assert base.advise({"type": "elk"}).responses.is_empty()
+
+
+def test_an_interval_from_a_few_cases_is_called_untested(base, small):
+    assert "untested" in CaseBase.from_files(small).advise({"type": "rollover"}).notes[-1]
+    assert not base.advise({"type": "rollover"}).notes
+
+
+@pytest.mark.parametrize("columns", [pl.all(), ["id", "type", "vehicles", "clearance_min"]])
+def test_cases_that_the_base_holds_are_not_scored(accidents, columns):
+    past, later = accidents(60).select(columns), accidents(10, seed=1).select(columns)
+    base = CaseBase.from_frame(past)
+    scores = evaluation.score_estimates(base, base.read(pl.concat([past, later]))[0])
+    assert scores.equals(evaluation.score_estimates(base, base.read(later)[0]))
+    assert scores["cases"][0] == 10
+    with pytest.raises(VerglasError, match="already holds"):
+        evaluation.score_estimates(base, base.read(past)[0])

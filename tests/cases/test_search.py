@@ -17,7 +17,7 @@ def scores(frame, query, weights=None):
 
 
 def brute_force(frame, weights, query):
-    total, known = np.zeros(frame.height), np.zeros(frame.height)
+    total, known, count = np.zeros((3, frame.height))
     for name, value in query.items():
         if name not in weights:
             continue
@@ -36,7 +36,8 @@ def brute_force(frame, weights, query):
             local = local * (frame["route"] == query["route"]).cast(pl.Float64)
         total += weights[name] * local.fill_null(0).to_numpy()
         known += weights[name] * local.is_not_null().to_numpy()
-    return total / np.where(known > 0, known, 1)
+        count += local.is_not_null().to_numpy()
+    return total / np.where(known > 0, known, 1) * np.minimum(1, 2 * count / len(query))
 
 
 @given(
@@ -154,7 +155,13 @@ def test_bad_queries_are_refused(accidents, query, message):
         CaseBase.from_frame(accidents(30)).nearest(query)
 
 
-def test_the_quick_picker_is_in_use_with_this_polars():
-    from verglas.cases.picking import picker
-
-    assert picker(pl.DataFrame({"id": [1]})).__name__ == "quickly"
+def test_a_nearly_empty_case_does_not_come_first():
+    frame = pl.DataFrame(
+        [("near", 1, "x", "p", 9), ("bare", None, "x", None, None), ("far", 11, "y", "q", 0)],
+        ["id", "a", "b", "c", "d"],
+        orient="row",
+    )
+    base = CaseBase.from_frame(frame, {"a": 1, "b": 7, "c": 1, "d": 1})
+    advice = base.advise({"a": 2, "b": "x", "c": "p", "d": 9})
+    assert advice.cases.select("id", "similarity").rows() == [("near", 0.99), ("bare", 0.5), ("far", 0.01)]
+    assert advice.shares.row(1) == (0.5, None, None, None)

@@ -48,12 +48,16 @@ class Advice:
         return bool(self.cases["similarity"][0] >= CLOSE)
 
 
-def shares_of(features: list[Feature], query: Floats, local: Floats) -> tuple[pl.DataFrame, list[float]]:
-    """Equation 6 term by term, with the weights of missing features handed to the others."""
+def shares_of(
+    features: list[Feature], query: Floats, local: Floats, similarities: Floats
+) -> tuple[pl.DataFrame, list[float]]:
+    """Equation 6 term by term, scaled to the similarity, which has allowed for what each case lacks."""
     asked = np.flatnonzero(~np.isnan(query))
     weights = np.array([features[index].weight for index in asked])
     known = ~np.isnan(local[:, asked]) @ weights
-    shares = local[:, asked] * weights / np.where(known > 0, known, 1)[:, None]
+    terms = local[:, asked] * weights
+    totals = np.nansum(terms, axis=1)
+    shares = terms * (similarities / np.where(totals > 0, totals, 1))[:, None]
     order = np.argsort(-weights, kind="stable")
     frame = pl.DataFrame({features[asked[at]].name: shares[:, at] for at in order}).fill_nan(None)
     return frame, (known / weights.sum()).round(9).tolist()
@@ -67,7 +71,12 @@ def matching_degree(features: list[Feature], query: Floats, local: Floats) -> fl
 
 
 def responses_in(cases: pl.DataFrame, layout: Layout) -> pl.DataFrame:
-    """Each response of these cases, most used first. A cell may list several, parted by ``;`` or ``|``."""
+    """Each response of the closest cases, most used first. A cell may list several, parted by ``;`` or ``|``.
+
+    In a small base the cases shown include quite unlike ones, which must not outvote the best.
+    """
+    similarity = pl.col("similarity")
+    cases = cases.filter(similarity > 0, similarity >= CLOSE * similarity.max())
     outcomes = cases[layout.outcome].cast(pl.Float64) if layout.outcome else pl.lit(None, pl.Float64)
     schema = {
         "column": pl.String,

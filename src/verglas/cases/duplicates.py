@@ -43,6 +43,8 @@ def without_repeats(
     before = cases.height
     if tells_accidents_apart(layout, columns):
         cases = cases.unique(columns, keep="first", maintain_order=True)
+    elif equal := before - cases.n_unique(columns):
+        notes.append(f"Rows that equal an earlier one, kept as no id or time shows a duplicate: {equal:,}.")
     if cases.height < before:
         notes.append(f"Duplicates, counted once: {before - cases.height:,} rows repeat an earlier row.")
     before, keys = cases.height, report_keys(layout, columns)

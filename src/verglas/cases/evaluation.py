@@ -7,7 +7,8 @@ import polars as pl
 
 from verglas.cases.advice import CLOSE, matching_degree
 from verglas.cases.base import CaseBase
-from verglas.cases.features import as_queries
+from verglas.cases.duplicates import tells_accidents_apart
+from verglas.cases.features import as_queries, encode
 from verglas.cases.kernels import Floats
 from verglas.cases.learning import MIN_TO_HOLD_OUT, Model, fit, learn, outcomes_of, split_by_age
 from verglas.cases.roles import Role
@@ -26,7 +27,8 @@ def can_hold_out(base: CaseBase) -> bool:
 def score_estimates(base: CaseBase, later: pl.DataFrame | None = None) -> pl.DataFrame:
     """Mean absolute error and interval coverage on ``later`` cases, as `CaseBase.read` gives them.
 
-    Without any, the base is fitted again on its older four fifths and scored on the newest fifth.
+    Those that the base holds are left out. Without any, the base is fitted again on its older four
+    fifths and scored on the newest fifth.
     """
     roles, outcome, model = base.layout.roles, base.layout.outcome, base.contents.model
     if not outcome or not base.cases[outcome].count():
@@ -42,7 +44,8 @@ def score_estimates(base: CaseBase, later: pl.DataFrame | None = None) -> pl.Dat
         raise VerglasError(
             f"The table has no {outcome} to score against. Name it with --map {outcome}=COLUMN."
         )
-    later = later.drop_nulls(outcome)
+    else:
+        later = _unseen(base, past, later.drop_nulls(outcome))
     truth = outcomes_of(later, outcome)
     paper = fit(past, roles, outcome, "entropy")
     naive = np.tile(np.quantile(outcomes_of(past, outcome), [0.5, 0.1, 0.9]), (len(truth), 1))
@@ -52,6 +55,28 @@ def score_estimates(base: CaseBase, later: pl.DataFrame | None = None) -> pl.Dat
         answers["learned weights, no correction"] = plain.estimates(past, outcome, later)
     answers["this base"] = model.estimates(past, outcome, later)
     return pl.DataFrame([{"method": method, **_scores(answer, truth)} for method, answer in answers.items()])
+
+
+def _unseen(base: CaseBase, past: pl.DataFrame, later: pl.DataFrame) -> pl.DataFrame:
+    """The rows that the base does not hold, since those would be estimated from their own outcome."""
+    if not tells_accidents_apart(base.layout, later.columns):
+        return later
+    features = [each for each in base.contents.model.features if each.column in later.columns]
+    by_id = not tells_accidents_apart(base.layout, later.drop("id", strict=False).columns)
+
+    def rows(cases: pl.DataFrame) -> pl.DataFrame:
+        values = np.column_stack([encode(features, cases), outcomes_of(cases, str(base.layout.outcome))])
+        table = pl.DataFrame(values, orient="row").fill_nan(None)
+        return table.with_columns(cases["id"].cast(pl.String)) if by_id else table
+
+    held = rows(past)
+    unseen = rows(later).with_row_index().join(held, held.columns, "anti", nulls_equal=True)
+    if unseen.is_empty():
+        raise VerglasError(
+            "The base already holds every case of the table, so it knows the answers. Give later cases, or "
+            "no table to hold out the newest fifth."
+        )
+    return later[unseen["index"].sort()]
 
 
 def _scores(answers: Floats, truth: Floats) -> dict[str, float]:

@@ -1,6 +1,5 @@
 """Accidents along one route, beside the curve that sets its threshold."""
 
-from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -12,10 +11,11 @@ from verglas.cases.hotspots import frequency_curve
 from verglas.errors import VerglasError
 
 _LABELLED = 6
+_USUAL_FONT = "DejaVu Sans"
 
 
-def plot_busiest_route(sections: pl.DataFrame, path: str | Path) -> None:
-    """Draw the route with the most accidents among these rows of `CaseBase.sections`."""
+def plot_busiest_route(sections: pl.DataFrame, path: str | Path) -> str:
+    """Draw the route with the most accidents among these rows of `CaseBase.sections`, and return its name."""
     routes = sections.columns[: sections.columns.index("km")]
     roads = sections.partition_by(routes) if routes else [sections]
     if not roads:
@@ -46,9 +46,11 @@ def plot_busiest_route(sections: pl.DataFrame, path: str | Path) -> None:
                 )
                 labelled.append(km)
         share = np.average(road["prone"], weights=road["accidents"])
+        font = _font_for(name)
         along.set_title(
-            f"{name}: {road['prone'].sum()} accident-prone km hold {share:.0%} of the accidents",
-            family=_fonts_for(name),
+            f"{name if font else 'The route'}: {road['prone'].sum()} accident-prone km hold {share:.0%} "
+            "of the accidents",
+            family=[_USUAL_FONT, font or _USUAL_FONT],
         )
         along.set(xlabel="Post, km", ylabel="Accidents per km")
         along.margins(x=0.02, y=0.22)
@@ -59,25 +61,13 @@ def plot_busiest_route(sections: pl.DataFrame, path: str | Path) -> None:
         cumulative.set(
             xlabel="Accidents per km", ylabel="Kilometres with at most that many, %", ylim=(0, 102)
         )
+    return name
 
 
-def _fonts_for(text: str) -> list[str]:
-    """The usual font and, for a route in another script, an installed one that has its letters."""
-    usual = "DejaVu Sans"
-
-    def can_write(path: str) -> bool:
-        return all(font_manager.get_font(path).get_char_index(ord(letter)) for letter in text)
-
-    if can_write(font_manager.findfont(usual)):
-        return [usual]
-    return [
-        usual,
-        *islice(
-            (
-                font.name
-                for font in font_manager.fontManager.ttflist
-                if "Last Resort" not in font.name and can_write(font.fname)
-            ),
-            1,
-        ),
-    ]
+def _font_for(text: str) -> str | None:
+    """An installed font that has all these letters, the usual one if it does."""
+    for font in sorted(font_manager.fontManager.ttflist, key=lambda font: font.name != _USUAL_FONT):
+        letters = font_manager.get_font(font.fname)
+        if "Last Resort" not in font.name and all(letters.get_char_index(ord(letter)) for letter in text):
+            return font.name
+    return None

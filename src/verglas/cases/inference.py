@@ -10,7 +10,16 @@ from verglas.cases.giveaways import giveaways
 from verglas.cases.layout import DURATION, Layout, numbers, with_decimal_mark
 from verglas.cases.local_times import are_lengths, holds_clocks, holds_dates
 from verglas.cases.mapping import CaseMapping
-from verglas.cases.roles import CLOCK_KNOWN, FIXED_NAMES, MILES, NAMES, SEARCHED, Role, role_of
+from verglas.cases.roles import (
+    CLOCK_KNOWN,
+    FIXED_NAMES,
+    MILES,
+    NAMES,
+    SEARCHED,
+    Role,
+    role_of,
+    sounds_like_clearance,
+)
 from verglas.cases.spellings import name_key
 from verglas.errors import VerglasError
 from verglas.readings.notes import listed
@@ -42,6 +51,7 @@ def from_export(table: pl.DataFrame, mapping: CaseMapping, notes: list[str]) -> 
         notes.append(f"{sources['km'][0]}: read as miles and turned into km. Set post_unit if it is not.")
     fixed = {name: _ROLE_OF_NAME[name] for name in sources if name in _ROLE_OF_NAME}
     named = naming.renamed(table, sources)
+    mapping = _under_base_names(mapping, named, sources)
     if ticked := [] if mapping.others else [column.name for column in named if _is_tick_box(column)]:
         mapping = replace(mapping, defaults={**dict.fromkeys(ticked, "0"), **mapping.defaults})
         notes.append(f"Columns that hold only 1 or nothing, where nothing is read as 0: {listed(ticked)}.")
@@ -63,6 +73,7 @@ def from_frame(
     """A frame's names and types are taken as meant. The columns in ``weighed`` are always compared."""
     sources = naming.mapped_sources(frame, mapping)
     frame = naming.renamed(frame, sources)
+    mapping = _under_base_names(mapping, frame, sources)
     fixed = {
         name: role
         for name, role in _ROLE_OF_NAME.items()
@@ -87,6 +98,16 @@ def from_frame(
         notes,
         {column.name: layout.cells(column) for column in frame if column.name not in fixed},
         weighed,
+    )
+
+
+def _under_base_names(mapping: CaseMapping, table: pl.DataFrame, sources: naming.Sources) -> CaseMapping:
+    return replace(
+        mapping,
+        codes={_name_in(table, sources, name, "codes"): each for name, each in mapping.codes.items()},
+        defaults={
+            _name_in(table, sources, name, "defaults"): each for name, each in mapping.defaults.items()
+        },
     )
 
 
@@ -124,7 +145,9 @@ def _finished(
     weighed: Collection[str],
 ) -> tuple[pl.DataFrame, Layout]:
     mapping = layout.mapping
-    told = {_name_in(table, layout, name, "its role"): Role(role) for name, role in mapping.roles.items()}
+    told = {
+        _name_in(table, layout.sources, name, "its role"): Role(role) for name, role in mapping.roles.items()
+    }
     roles = {}
     for name in table.columns:
         if name in layout.roles or name in told:
@@ -135,10 +158,12 @@ def _finished(
             roles[name] = _inferred(guessed[name], name in weighed)
     _check_fixed(roles)
     outcome, ended = _outcome(table, layout, roles, guessed)
+    if outcome and not mapping.outcome:
+        notes.append(f"The outcome to estimate is taken to be '{outcome}'. Name another with --outcome.")
     roles |= dict.fromkeys(filter(None, (ended, outcome)), Role.OUTCOME)
     kept: dict[str, Role] = {name: role for name, role in roles.items() if role is not Role.IGNORE}
     zone = zone_named(mapping.timezone).name if mapping.timezone else None
-    same_case = tuple(_name_in(table, layout, name, "same_case") for name in mapping.same_case)
+    same_case = tuple(_name_in(table, layout.sources, name, "same_case") for name in mapping.same_case)
     if ignored := [name for name in same_case if name not in kept]:
         raise VerglasError(f"'{ignored[0]}' is in same_case, so it cannot be ignored. Give it the role text.")
     layout = Layout(kept, layout.sources, mapping, outcome, ended, zone)
@@ -149,7 +174,7 @@ def _finished(
         notes.append("The times are in UTC. For local hours of the day, build with --timezone.")
     kept |= {CLOCK_KNOWN: Role.TEXT} if CLOCK_KNOWN in cases.columns else {}
     if outcome:
-        for found in giveaways(cases, kept, outcome):
+        for found in giveaways(cases, {name: role for name, role in kept.items() if name != ended}, outcome):
             is_left_out = found.certain and found.column not in (*told, *weighed)
             if is_left_out and kept[found.column] in SEARCHED:
                 kept[found.column] = Role.OUTCOME
@@ -199,8 +224,8 @@ def _outcome(
         named = [
             name for name in numeric if len(numeric) == 1 or role_of(name, guessed[name]) is Role.OUTCOME
         ]
-        return next(iter(named), None), None
-    name = _name_in(table, layout, layout.mapping.outcome, "the outcome")
+        return min(named, key=lambda name: not sounds_like_clearance(name), default=None), None
+    name = _name_in(table, layout.sources, layout.mapping.outcome, "the outcome")
     if name in _ROLE_OF_NAME or name not in guessed:
         raise VerglasError(
             f"'{name}' says which case it is, where or when, so it cannot be the outcome. Name another "
@@ -225,9 +250,9 @@ def _outcome(
     return name, None
 
 
-def _name_in(table: pl.DataFrame, layout: Layout, name: str, wanted_as: str) -> str:
+def _name_in(table: pl.DataFrame, sources: naming.Sources, name: str, wanted_as: str) -> str:
     """The base's name for a column that the user calls by either name."""
-    for new, own in layout.sources.items():
+    for new, own in sources.items():
         if name_key(name) in map(name_key, own):
             return new
     found = naming.columns_named(name, table)

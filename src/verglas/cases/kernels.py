@@ -171,19 +171,24 @@ def _score(
     """Fill ``keys`` for the `LEAF` cases from ``start``. A fixed count compiles to plain vector code."""
     # Unsigned indices spare the check for negative ones.
     first = np.uint64(start)
-    for i in range(2 * LEAF):
+    half = 0.0
+    for i in range(3 * LEAF):
         sums[i] = 0.0
     for f in range(len(query)):
         value, weight, slope, period, step = query[f], rules[f, 0], rules[f, 1], rules[f, 2], rules[f, 3]
-        if value == value:
+        if value == value and weight > 0:
+            half += 0.5
             for i in range(LEAF):
                 distance = _local(value, columns[f, first + np.uint64(i)], slope, period, step)
                 sums[i] += weight * distance if distance == distance else 0.0
                 sums[LEAF + i] += weight if distance == distance else 0.0
-    steps = _LACKING_STEPS / asked
+                sums[2 * LEAF + i] += 1.0 if distance == distance else 0.0
+    steps, per_feature = _LACKING_STEPS / asked, 1 / half
     for i in range(LEAF):
-        known = sums[LEAF + i]
+        known, compared = sums[LEAF + i], sums[2 * LEAF + i]
         distance = sums[i] / known if known > 0 else 1.0
+        # A case with under half of the features asked would otherwise match by having so little to differ in.
+        distance += (1 - distance) * (half - compared) * per_feature if compared < half else 0.0
         keys[i] = (
             (np.int64(np.int32(distance * _BILLION + 0.5)) << _DISTANCE_SHIFT)
             | (np.int64(np.int32((asked - known) * steps + 0.999999)) << ROW_BITS)
@@ -203,7 +208,7 @@ def _unpack(keys: Integers) -> tuple[Integers, Floats]:
 @_compiled
 def _all_keys(columns: Floats, rules: Floats, query: Floats) -> Integers:
     count = columns.shape[1] - LEAF
-    keys, sums, asked = np.empty(count + LEAF, np.int64), np.empty(2 * LEAF), _asked_weight(query, rules)
+    keys, sums, asked = np.empty(count + LEAF, np.int64), np.empty(3 * LEAF), _asked_weight(query, rules)
     for start in range(0, count, LEAF):
         _score(columns, start, query, rules, asked, sums, keys[start:])
     return keys[:count]
@@ -276,7 +281,7 @@ def top(
     places = np.empty(room, np.int64)
     if asked == 0:
         return _unpack(best[:0])
-    sums, keys = np.empty(2 * LEAF), np.empty(LEAF, np.int64)
+    sums, keys = np.empty(3 * LEAF), np.empty(LEAF, np.int64)
     waiting = np.empty((len(nodes), 2), np.int64)
     _push(waiting, 0, 0, 0)
     _push(waiting, 1, 0, 1)

@@ -141,7 +141,7 @@ class Layout:
         if column.dtype in (pl.Categorical, pl.Enum, pl.Null):
             column = column.cast(pl.String)
         if (default := self.mapping.defaults.get(column.name)) is not None:
-            column = parse_texts(column).fill_null(default)
+            column = parse_texts(column).fill_null(str(default))
         if codes := self.mapping.codes.get(column.name):
             column = decoded(as_text(column), codes)
         if column.dtype == pl.Duration:

@@ -56,7 +56,9 @@ def time_columns(table: pl.DataFrame) -> list[str]:
             -round(column.count() / len(column), 1),
         ),
     )
-    dates = [column for column in free if holds_dates(column)]
+    # Every accident has a date, so one that most rows lack tells of something else.
+    likely = (column for column in free if is_time_name(column.name) or column.count() >= len(column) / 2)
+    dates = [column for column in likely if holds_dates(column)]
     clocks = [column.name for column in free if holds_clocks(column)]
     counted = [
         column.name

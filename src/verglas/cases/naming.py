@@ -107,7 +107,7 @@ def renamed(table: pl.DataFrame, sources: Sources) -> pl.DataFrame:
     """The table under the base's names. A column that is in the way gets a ``_`` after its own."""
     name_of = {own[0]: name for name, own in sources.items()}
     used = {column for own in sources.values() for column in own}
-    reserved = {*sources, "similarity"}
+    reserved = {*sources, "similarity", "sub_base"}
     columns = []
     for column in table:
         if column.name in name_of:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 import polars as pl
+from polars._plr import PyDataFrame, PySeries
 
 from verglas.cases.kernels import Floats, Integers
 
@@ -12,26 +13,15 @@ Picker = Callable[[Integers, Floats], pl.DataFrame]
 def picker(cases: pl.DataFrame) -> Picker:
     """A function from rows and their similarities to a frame: ``id``, ``similarity``, then the other columns.
 
-    Polars' public calls take twice as long as a whole search of a small base, so its inner ones are used
-    where this release of it still has them.
+    Polars' public calls take three times as long as a whole search of a small base. Its inner ones are used
+    here alone, and are why pyproject.toml holds Polars to one minor release.
     """
+    gathers = [column._s.gather_with_series for column in cases]
 
-    def plainly(rows: Integers, similarities: Floats) -> pl.DataFrame:
-        return cases[rows].insert_column(1, pl.Series("similarity", similarities))
+    def pick(rows: Integers, similarities: Floats) -> pl.DataFrame:
+        indices = PySeries.new_u32("", rows, False)
+        columns = [gather(indices) for gather in gathers]
+        columns.insert(1, PySeries.new_f64("similarity", similarities, False))
+        return pl.DataFrame._from_pydf(PyDataFrame(columns))
 
-    try:
-        from polars._plr import PyDataFrame, PySeries
-
-        gathers = [column._s.gather_with_series for column in cases]
-        as_indices, as_floats, as_frame = PySeries.new_u32, PySeries.new_f64, pl.DataFrame._from_pydf
-
-        def quickly(rows: Integers, similarities: Floats) -> pl.DataFrame:
-            indices = as_indices("", rows, False)
-            columns = [gather(indices) for gather in gathers]
-            columns.insert(1, as_floats("similarity", similarities, False))
-            return as_frame(PyDataFrame(columns))
-
-        trial = pl.Series([0], dtype=pl.UInt32).to_numpy(), pl.Series([1.0]).to_numpy()
-        return quickly if quickly(*trial).equals(plainly(*trial)) else plainly
-    except (ImportError, AttributeError, TypeError):
-        return plainly
+    return pick

@@ -1,6 +1,7 @@
 """Revise and retain: new cases are appended, and known ones are corrected where they lie."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -9,9 +10,10 @@ from verglas.cases.duplicates import report_keys, tells_accidents_apart, with_id
 from verglas.cases.kernels import Integers
 from verglas.cases.layout import DURATION, Layout
 from verglas.cases.local_times import local_times
-from verglas.cases.roles import CLOCK_KNOWN, Role
+from verglas.cases.roles import CLOCK_KNOWN, SEARCHED, Role
 from verglas.cases.spellings import as_first_spelt
 from verglas.errors import VerglasError
+from verglas.readings.notes import listed
 
 _ROW = "row of the base"
 
@@ -30,7 +32,7 @@ def combined(
     """Return all the cases, the rows that differ from before, and what became of each new case.
 
     A case given ``by_hand`` corrects the one with its id, and its empty values erase. A table's row corrects
-    only a case that also has its time, since many agencies start their numbers again each year.
+    only a case that it also resembles, since many agencies start their numbers again each year.
     """
     new = _with_times_as_in(cases, without_repeats(new, layout, new.columns, notes))
     given, old = [name for name in new.columns if name != "id"], cases.height
@@ -44,8 +46,15 @@ def combined(
     cases, new = both[:old], both[old:]
     targets = _targets(cases, new, layout, given, by_hand)
     is_new = targets < 0
-    if is_new.any() and not any(new[name].filter(is_new).count() for name in given):
-        raise VerglasError("A new case needs more than an id. Give its values as name=value.")
+    searched = [name for name in given if layout.roles.get(name) in SEARCHED]
+    if is_new.any() and not any(new[name].filter(is_new).count() for name in searched):
+        unknown = listed(new["id"].filter(is_new).drop_nulls().cast(pl.String), 3)
+        raise VerglasError(
+            (f"No case has the id {unknown}. " if unknown else "")
+            + f"A new case needs a value to be found by: {listed(_searched(layout), 40)}."
+        )
+    if by_hand and not is_new[0]:
+        notes += _replaced(cases.row(targets[0], named=True), new.select(given).row(0, named=True))
     kept = np.append(np.arange(old), old + np.flatnonzero(is_new))
     columns = {name: both[name].gather(kept) for name in both.columns}
     for name in given:
@@ -78,16 +87,39 @@ def _targets(
         return new.join(rows, on=keys, how="left", maintain_order="left", nulls_equal=nulls_equal)[_ROW]
 
     rows = found(["id"])
-    if not by_hand and "time" in given:
-        elsewhen = (cases["time"].gather(rows) != new["time"]).fill_null(False)
-        rows = rows.set(elsewhen, None)
+    if not by_hand:
+        rows = rows.set(_are_others(cases.select(pl.all().gather(rows)), new, layout), None)
     if layout.mapping.same_case and (keys := report_keys(layout, given)):
         rows = rows.fill_null(found(keys))
-    if tells_accidents_apart(layout, given):
-        # An id of its own makes a case new, unless that id was already found taken.
-        may_repeat = new["id"].is_null() | found(["id"]).is_not_null()
+    # An id of its own makes a case new, unless that id was already found taken.
+    may_repeat = found(["id"]).is_not_null() | (new["id"].is_null() & tells_accidents_apart(layout, given))
+    if given and may_repeat.any():
         rows = rows.fill_null(found(given, nulls_equal=True).set(~may_repeat, None))
     return rows.cast(pl.Int64).fill_null(-1).to_numpy(writable=True)
+
+
+def _are_others(old: pl.DataFrame, new: pl.DataFrame, layout: Layout) -> pl.Series:
+    """Whether each row is another accident than the case with its id: by its time, or else by most values."""
+    searched = _searched(layout)
+    differences = pl.DataFrame([old[name] != new[name] for name in searched])
+    mostly = differences.sum_horizontal() > max(len(searched) / 2, 1)
+    return differences["time"].fill_null(mostly) if "time" in searched else mostly
+
+
+def _replaced(old: dict[str, Any], new: dict[str, Any]) -> list[str]:
+    """A note of the values that a correction replaces, so that a mistyped id can be put right."""
+    lost = {name: old[name] for name, value in new.items() if old[name] is not None and old[name] != value}
+    if "time" in lost and new["time"] is not None and {"route", "km"} & lost.keys():
+        raise VerglasError(
+            f"Case {old['id']} happened at {old['time']} and in another place, so this seems to be another "
+            "accident. Give it another id, or correct the time and the place in two steps."
+        )
+    values = ", ".join(f"{name} = {value}" for name, value in lost.items())
+    return [f"Case {old['id']} had {values}."] if lost else []
+
+
+def _searched(layout: Layout) -> list[str]:
+    return [name for name, role in layout.roles.items() if role in SEARCHED]
 
 
 def _with_times_as_in(cases: pl.DataFrame, new: pl.DataFrame) -> pl.DataFrame:

@@ -6,6 +6,7 @@ import polars as pl
 from verglas.cases.advice import CLOSE, Advice, Estimate, matching_degree, responses_in, shares_of
 from verglas.cases.features import UNSEEN, Query, as_queries, encode
 from verglas.cases.kernels import Floats, Integers
+from verglas.cases.learning import MIN_TO_HOLD_OUT
 from verglas.cases.picking import picker
 from verglas.cases.storage import Contents
 from verglas.cases.subbases import SubBases, root_size_picks
@@ -53,8 +54,9 @@ class Retriever:
         if contents.layout.outcome:
             value, low, high, _ = self._estimates(case)[0].tolist()
             estimate = None if np.isnan(value) else Estimate(contents.layout.outcome, value, low, high)
-        shares, compared = shares_of(features, point, local)
+        shares, compared = shares_of(features, point, local, similarities)
         notes = self._remarks(table.row(0, named=True), point, similarities[0])
+        notes += self._untested() if estimate else []
         if compared[0] < _THINLY_COMPARED:
             notes.append(
                 f"The best case lacks much of what was asked: it was compared on {compared[0]:.0%} of the "
@@ -77,6 +79,7 @@ class Retriever:
                 "These cases have no outcome to estimate. Build the base with --outcome COLUMN."
             )
         answers = self._estimates(encode(self.contents.model.features, table), progress)
+        notes += self._untested()
         if lacking := [name for name in self._inputs if name not in table.columns]:
             notes.append(f"Columns that the table lacks, estimated without: {listed(lacking)}.")
         if blank := int(np.isnan(answers[:, 0]).sum()):
@@ -89,6 +92,11 @@ class Retriever:
             answers.round(4), ["estimate", "low", "high", "similarity"], orient="row"
         ).fill_nan(None)
         return frame.insert_column(0, table["id"]) if "id" in table.columns else frame
+
+    def _untested(self) -> list[str]:
+        if self.contents.model.scores:
+            return []
+        return [f"The interval is untested: the base was built on under {MIN_TO_HOLD_OUT} closed cases."]
 
     def _estimates(self, values: Floats, progress: Progress = silent) -> Floats:
         model = self.contents.model

@@ -65,11 +65,13 @@ NAMES = {
     "grid": _names("x y easting northing x_koordinaatti y_koordinaatti"),
 }
 MILES = _names("milepost mile_marker mile_point mp begin_mp")
+_CLEARANCE = re.compile(r"clearance|toclear|cleartime|clearingtime|處理分鐘")
 _OUTCOME = re.compile(
-    r"^outcome|clearance|duration|timetoclear|duracao|duracion|duree|dauer$|處理分鐘|持续时间"
+    _CLEARANCE.pattern + r"|^outcome|duration|duracao|duracion|duree|dauer$|持续时间"
+    r"|(closure|closed|response|arrival|recovery)(time|min|hours)|(minutes|hours)closed"
 )
 _RESPONSE = re.compile(
-    r"^(responses?|actions?|measures?|countermeasures?|treatments?)(taken|type|\d*)$|dispatched|massnahme"
+    r"^response|^(actions?|measures?|countermeasures?|treatments?)(taken|type|\d*)$|dispatched|massnahme"
     r"|medidas|措施|處置|处置"
 )
 _TEXT = re.compile(r"^(comments?|notes?|remarks?|description|narrative|summary|簡訊內容|备注|備註)$")
@@ -83,6 +85,11 @@ _ENOUGH_TO_JUDGE = 20
 def sounds_later(name: str) -> bool:
     """Whether a column's name speaks of a time after the accident."""
     return bool(_LATER.search(name_key(name)))
+
+
+def sounds_like_clearance(name: str) -> bool:
+    """Whether a column's name speaks of the time taken to clear the road, the likeliest outcome."""
+    return bool(_CLEARANCE.search(name_key(name)))
 
 
 def sounds_like_response(name: str) -> bool:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from math import log, sqrt
 
 import numpy as np
 import polars as pl
@@ -19,6 +20,7 @@ _EVEN_SHARE = 0.15
 _FEW_CASES = 20
 _CATEGORY_STEP = 0.3
 _PRIOR_CASES = 10
+_FEW_CATEGORIES = 20
 _CASES_PER_STRETCH = 500
 
 
@@ -72,7 +74,11 @@ def placed_by_outcome(feature: Feature, cases: pl.DataFrame, target: Floats) -> 
     if feature.kind not in ("category", "post"):
         return feature
     table = pl.DataFrame({"key": feature.keys(cases), "gain": target - target.mean()}).drop_nulls()
-    means = table.group_by("key").agg((pl.col("gain").sum() / (pl.len() + _PRIOR_CASES)).round(9))
+    count, total = len(feature.places), pl.col("gain").sum()
+    # Of many categories, some stand out by chance, and their places would give away their own outcomes.
+    chance = sqrt(2 * log(count)) * target.std() if count > _FEW_CATEGORIES else 0.0
+    mean = pl.when(total.abs() > chance * pl.len().sqrt()).then(total / (pl.len() + _PRIOR_CASES))
+    means = table.group_by("key").agg(mean.otherwise(0.0).round(9))
     level = dict.fromkeys(feature.places, 0.0) | dict(means.rows())
     keys = sorted(level, key=lambda key: (level[key], key))
     if feature.kind == "post" or len(keys) < 2:

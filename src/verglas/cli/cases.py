@@ -151,7 +151,7 @@ def hotspots(
 
         if plot.exists() and plot.samefile(base):
             raise VerglasError(f"{plot}: this is the case base. Give the plot another name.")
-        plot_busiest_route(sections, plot)
+        say(f"{plot}: {plot_busiest_route(sections, plot)}")
     show_hotspots(sections, cases.peak_hours(), every, format)
 
 
@@ -181,6 +181,8 @@ def evaluate(
         say(*notes)
     if tables or evaluation.can_hold_out(cases):
         scores = evaluation.score_estimates(cases, later)
+        if later is not None and (left := later.height - scores["cases"][0]):
+            say(f"Rows left out, as the base holds them or they have no outcome: {left:,}.")
     experiment = evaluation.experiment_summary(evaluation.paper_experiment(cases, seed))
     show_evaluation(scores, experiment, format)
 
