@@ -18,6 +18,7 @@ from measure import best_seconds, reference_data, report, run_command
 
 from verglas import icing
 from verglas.icing.arrays import HOUR, instant
+from verglas.icing.nowcast.lessons import Nowcaster
 from verglas.icing.nowcast.timeline import timelines
 from verglas.icing.observations import Observations
 from verglas.icing.outlook import Outlook
@@ -86,8 +87,9 @@ def lithuania(folder: Path, nowcast_file: str | None) -> None:
     observed = Extension.of(observations, log.select(PLAIN), stations)
     erring = Extension.of(observations, log.select(PLAIN), stations, np.random.default_rng(0))
     moist, parts = observations.series("moist"), []
+    nowcaster = Nowcaster(observations, model)
     for timeline in timelines(np.arange(instant(NEW_YEAR), instant(APRIL), 13 * HOUR), len(stations)):
-        nowcast = Outlook.of(observations, timeline, model)
+        nowcast = Outlook.of(nowcaster, timeline)
         if not len(nowcast.issued):
             continue
         hourly = np.arange(timeline.issued[0], timeline.issued[-1] + 25 * HOUR, HOUR)

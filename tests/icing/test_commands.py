@@ -2,6 +2,7 @@ import json
 import subprocess
 import sys
 
+import numpy as np
 import polars as pl
 import pytest
 from PIL import Image
@@ -144,3 +145,18 @@ def test_seattle_needs_its_unit_and_is_then_above_freezing(verglas, reference):
     sites = verglas(*command, *units).csv().filter(lead_min=15)
     assert sites["now_c"].is_between(0.5, 15).all()
     assert "twin" in sites.filter(station="RooseveltWay_NE80thSt")["reason"][0]
+
+
+def test_a_duration_model_adds_the_film_and_delays_no_warning(verglas, files, tmp_path):
+    cold = np.linspace(-6, 0, 40)
+    pl.DataFrame({"surface_temp_c": cold, "minutes": 200 + 10 * cold}).write_csv(tmp_path / "films.csv")
+    model = tmp_path / "film.verglas"
+    fitted = verglas("icing", "duration", "fit", tmp_path / "films.csv", "--target", "minutes", "-o", model)
+    assert fitted.code == 0, fitted.err
+    plain = verglas("icing", "forecast", *files, "--format", "csv").csv()
+    joined = verglas("icing", "forecast", *files, "--duration-model", model, "--format", "csv").csv()
+    assert joined.select(plain.columns).equals(plain)
+    films = joined.drop_nulls("minutes_to_film_frozen")
+    assert films.height
+    assert (films["minutes_to_film_frozen"] - films["minutes_to_freeze"]).is_between(170, 215).all()
+    assert "film frozen in" in verglas("icing", "forecast", *files, "--duration-model", model).out

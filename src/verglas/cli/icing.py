@@ -18,6 +18,7 @@ from verglas.cli.table_options import DateOrderOption, MapOption, MappingOption,
 
 if TYPE_CHECKING:
     from verglas.icing import Forecast
+    from verglas.icing.duration import DurationModel
 
 app = typer.Typer(no_args_is_help=True, help="Forecast icing from road weather station logs.")
 _DATE_ALONE = re.compile(r"\d{1,4}[-./]\d{1,2}[-./]\d{1,4}")
@@ -36,6 +37,10 @@ def forecast(
     saltings: icing_night.SaltingsOption = None,
     salt_at: icing_night.SaltAtOption = None,
     salt_rate: icing_night.SaltRateOption = 10,
+    duration_model: Annotated[
+        Path | None,
+        typer.Option(metavar="M", help="A duration model, to add when the film will have frozen."),
+    ] = None,
     plot: PlotOption = None,
     style: FormatOption = Format.TABLE,
     map: MapOption = None,
@@ -47,7 +52,9 @@ def forecast(
     from verglas import icing
     from verglas.readings import parse_time
 
-    check_destination(plot, [*logs, stations, model, mapping, *(weather or ()), matrix, saltings])
+    check_destination(
+        plot, [*logs, stations, model, mapping, *(weather or ()), matrix, saltings, duration_model]
+    )
     nowcast = icing.NowcastModel.load(model) if model else None
     inputs = read_inputs(logs, stations, read_options(map, mapping, timezone, date_order))
     issued = parse_time(at, inputs.zone) if at else None
@@ -61,6 +68,7 @@ def forecast(
         saltings=icing_night.saltings_frame(saltings, inputs),
         salt_at=icing_night.supposed_time(salt_at, issued, inputs),
         salt_g_m2=salt_rate,
+        duration_model=_duration_model(duration_model) if duration_model else None,
     )
     icing_night.say_basis(result, style)
     hours_ago = (datetime.now(UTC) - result.issued) / timedelta(hours=1)
@@ -68,6 +76,12 @@ def forecast(
         when = f"{hours_ago:,.0f} h old" if hours_ago > 0 else f"dated {-hours_ago:,.0f} h ahead"
         say(f"The newest reading is {when}: this forecast is for that time, not for now.")
     _present(result, style, inputs.zone, plot)
+
+
+def _duration_model(path: Path) -> "DurationModel":
+    from verglas.icing.duration import DurationModel
+
+    return DurationModel.load(path)
 
 
 @app.command()

@@ -13,13 +13,14 @@ from verglas.icing.outlook import WARNING_PROBABILITY
 from verglas.icing.scoring import RELIABILITY_LEAD_MIN
 
 _SITE_COLUMNS = r"^(name|status|minutes_to_.*|cause|now_c|freezing_point_c|state|age_min|reason|drivers)$"
+_FILM_NOTE = r"^film_note$"
 _NIGHT_COLUMNS = r"^(basis|weather_note|action|rule|treat_by|salted_at|salt_fails_at)$"
 
 
 def show_forecast(forecast: Forecast, style: Format, zone: str) -> None:
     """A table has a line for each site. CSV and JSON have a row for each site and lead."""
     if style is not Format.TABLE:
-        sites = forecast.sites.select("station", _SITE_COLUMNS, _NIGHT_COLUMNS)
+        sites = forecast.sites.select("station", _SITE_COLUMNS, _NIGHT_COLUMNS, _FILM_NOTE)
         show(forecast.curves.join(sites, on="station", maintain_order="left"), style, zone=zone)
         return
     counts = Counter(forecast.sites["status"])
@@ -53,6 +54,7 @@ def _ranked_table(sites: pl.DataFrame, strips: pl.Series, zone: str) -> pl.DataF
         pl.when(frozen).then(pl.lit("now")).otherwise(ranged).alias("ice in"),
         pl.when(~frozen).then(clock).alias("at"),
         "cause",
+        *_film(sites),
         strips,
         percent("p_freeze").alias("freeze %"),
         percent("p_ice").alias("ice %"),
@@ -65,6 +67,15 @@ def _ranked_table(sites: pl.DataFrame, strips: pl.Series, zone: str) -> pl.DataF
         pl.coalesce("reason", "drivers").alias("why"),
     )
     return table.select(column for column in table if column.count())
+
+
+def _film(sites: pl.DataFrame) -> list[pl.Expr]:
+    if "minutes_to_film_frozen" not in sites.columns:
+        return []
+    minutes = (pl.col(f"minutes_to_film_frozen{end}").round().cast(pl.Int64) for end in ("", "_low", "_high"))
+    ranged = pl.format("{} min ({}–{})", *minutes)
+    words = pl.concat_str(ranged, "film_note", separator="; ", ignore_nulls=True)
+    return [pl.when(pl.col("minutes_to_ice").is_not_null()).then(words).alias("film frozen in")]
 
 
 def show_backtest(result: Backtest, style: Format) -> None:

@@ -2,7 +2,7 @@
 
 from verglas.icing.backtesting import Backtest, backtest
 from verglas.icing.board import Status
-from verglas.icing.forecasting import Forecast, forecast
+from verglas.icing.forecasting import Forecast, forecast, learn
 from verglas.icing.nowcast.model import NowcastModel
 from verglas.icing.nowcast.training import train
 from verglas.icing.quality import check
@@ -18,6 +18,7 @@ __all__ = [
     "backtest",
     "check",
     "forecast",
+    "learn",
     "read_saltings",
     "read_weather",
     "train",

@@ -10,6 +10,7 @@ import polars as pl
 from verglas.errors import VerglasError
 from verglas.icing.arrays import HOUR, Integers, instant
 from verglas.icing.forecasting import HISTORY, since
+from verglas.icing.nowcast.lessons import Nowcaster
 from verglas.icing.nowcast.model import NowcastModel, default_model
 from verglas.icing.nowcast.timeline import timelines
 from verglas.icing.observations import Observations
@@ -59,9 +60,10 @@ def backtest(
     elif forecast_error:
         raise VerglasError("A forecast error can only be added to weather. Give --weather too.")
     scorer, done = Scorer(with_weather=weather is not None), 0
+    nowcaster = Nowcaster(observations, model)
     for timeline in timelines(issued, len(observations.places)):
         progress("Forecasting past hours", done, len(issued))
-        outlook = Outlook.of(observations, timeline, model)
+        outlook = Outlook.of(nowcaster, timeline)
         outlook = extension(outlook) if extension else outlook
         scorer.add(observations, timeline, outlook)
         if keep:

@@ -2,12 +2,15 @@
 
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
 
+from verglas.errors import VerglasError
 from verglas.icing.arrays import DAY, HOUR, TIME, instant
 from verglas.icing.board import board
+from verglas.icing.nowcast.lessons import LEARNING_PERIOD, Lessons, Nowcaster
 from verglas.icing.nowcast.model import NowcastModel, default_model
 from verglas.icing.nowcast.timeline import LEADS_MIN, LOOK_BACK, STEPS_PER_HOUR, Timeline
 from verglas.icing.observations import Observations
@@ -17,8 +20,12 @@ from verglas.icing.series import in_order, up_to
 from verglas.icing.treatment import Matrix, advise
 from verglas.icing.treatment.saltings import USUAL_G_M2, in_force
 
+if TYPE_CHECKING:
+    from verglas.icing.duration import DurationModel
+
 # The quality checks need two more days to know a stuck sensor at the start of what the nowcast reads.
-HISTORY = LOOK_BACK + 2 * DAY
+_HISTORY_WITH_LESSONS = LOOK_BACK + 2 * DAY
+HISTORY = _HISTORY_WITH_LESSONS + LEARNING_PERIOD
 _RECENT = 12 * HOUR
 _DRIVERS_LEAD = 3 * STEPS_PER_HOUR - 1
 
@@ -42,23 +49,29 @@ def forecast(
     *,
     model: NowcastModel | None = None,
     at: datetime | None = None,
+    lessons: Lessons | None = None,
     weather: pl.DataFrame | None = None,
     matrix: Matrix | None = None,
     saltings: pl.DataFrame | None = None,
     salt_at: datetime | None = None,
     salt_g_m2: float = USUAL_G_M2,
+    duration_model: "DurationModel | None" = None,
 ) -> Forecast:
     """Forecast from the readings at or before ``at``, which is the newest reading's time unless given.
 
     ``weather`` carries the forecast on to at most 48 h, and a ``matrix`` adds advice. ``saltings`` that were
-    logged, and one supposed everywhere at ``salt_at``, add columns and change no other.
+    logged, and one supposed everywhere at ``salt_at``, add columns and change no other. So does a
+    ``duration_model``: it says when the film will have frozen, and never delays a warning.
     """
     model = model or default_model()
     log = up_to(in_order(log), at)
     at = at or log["time"].sort()[-1]
     issued = instant(at)
-    observations = Observations.of(since(log, issued - HISTORY), stations)
-    outlook = Outlook.of(observations, Timeline(np.array([issued])), model)
+    if lessons and lessons.day > issued // DAY:
+        raise VerglasError("These lessons were learnt after the issue time. Learn them for that time.")
+    history = _HISTORY_WITH_LESSONS if lessons else HISTORY
+    observations = Observations.of(since(log, issued - history), stations)
+    outlook = Outlook.of(Nowcaster(observations, model, lessons), Timeline(np.array([issued])))
     drivers = model.drivers(outlook.features, _DRIVERS_LEAD)
     salted = notes = None
     if saltings is not None or salt_at is not None:
@@ -91,7 +104,25 @@ def forecast(
     if matrix is not None:
         sites = advise(sites, curves, matrix, stations)
     recent = observations.healthy.filter(pl.col("time").dt.epoch("us") > issued - _RECENT)
+    if duration_model is not None:
+        from verglas.icing.duration import film_outlook, latest_conditions
+
+        films = film_outlook(duration_model, latest_conditions(sites, recent), curves)
+        sites = sites.join(films, on="station", how="left", maintain_order="left")
     return Forecast(at.astimezone(UTC), sites, curves, recent)
+
+
+def learn(
+    log: pl.DataFrame,
+    stations: pl.DataFrame | None = None,
+    *,
+    model: NowcastModel | None = None,
+    at: datetime,
+) -> Lessons:
+    """What ``forecast`` would learn at ``at``. Pass it to the forecasts of that UTC day to save the work."""
+    issued = instant(at)
+    observations = Observations.of(since(up_to(in_order(log), at), issued - HISTORY), stations)
+    return Nowcaster(observations, model or default_model()).lessons(issued // DAY)
 
 
 def since(log: pl.DataFrame, start: int) -> pl.DataFrame:

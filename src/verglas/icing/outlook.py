@@ -9,9 +9,8 @@ import polars as pl
 from verglas.icing.arrays import Floats, Integers, Mask, as_times
 from verglas.icing.conditions import Conditions
 from verglas.icing.nowcast.features import Features
-from verglas.icing.nowcast.model import NowcastModel
+from verglas.icing.nowcast.lessons import Nowcaster
 from verglas.icing.nowcast.timeline import LEADS_MIN, Timeline
-from verglas.icing.observations import Observations
 from verglas.icing.series import FRESH_AT_MOST
 from verglas.surface import State
 
@@ -57,23 +56,25 @@ class Outlook:
     """Curves that only weather or a salting gives, NaN in the rows without."""
 
     @classmethod
-    def of(cls, observations: Observations, timeline: Timeline, model: NowcastModel) -> "Outlook":
+    def of(cls, nowcaster: Nowcaster, timeline: Timeline) -> "Outlook":
         """Forecast wherever the newest surface temperature is fresh and healthy."""
+        observations = nowcaster.observations
         features, fresh = Features.of(observations, timeline)
         answered = fresh & (observations.series("surface_fault").held(timeline.issued, FRESH_AT_MOST) == 0)
         features = features[answered[fresh]]
         conditions = Conditions.of(observations, timeline.issued, answered)
-        change = model.predict(features)
+        stations, issues = np.nonzero(answered)
+        names, issued = observations.places.station.gather(stations), timeline.issued[issues]
+        change = nowcaster.predict(features, names, issued)
         surface = features.now[:, None] + change.median
         p_freeze = change.p_falls_by(features.now - conditions.freezes_at_c)
         p_frost = np.nan_to_num(change.p_falls_by(features.now - conditions.frosts_at_c))
         p_wetting = np.maximum.accumulate(change.p_wetting, axis=1)
         p_wetted = p_freeze * p_wetting
-        stations, issues = np.nonzero(answered)
         return cls(
             answered=answered,
-            station=observations.places.station.gather(stations),
-            issued=timeline.issued[issues],
+            station=names,
+            issued=issued,
             conditions=conditions,
             features=features,
             leads_min=LEADS_MIN,

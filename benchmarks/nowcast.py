@@ -1,0 +1,88 @@
+"""The nowcast's accuracy beside naive forecasts, and its time and memory.
+
+Usage: python benchmarks/nowcast.py [lithuania] [stockholm] [speed]
+"""
+
+import json
+import subprocess
+import sys
+import tempfile
+from datetime import datetime
+from functools import partial
+from pathlib import Path
+
+import polars as pl
+from measure import best_seconds, reference_data, report, run_command
+
+from verglas import icing
+from verglas.icing.simulation import SIMULATED_EVENING, simulated_network
+from verglas.readings import ReadOptions, read_station_log
+
+
+def lithuania(scratch: Path) -> None:
+    folder = reference_data() / "stations/lithuania-eismoinfo"
+    logs = (folder / "LOGS", "--stations", folder / "stations.csv", "--timezone", "Europe/Vilnius")
+    model, forecasts = scratch / "autumn.verglas", scratch / "forecasts.csv"
+    period = ("--from", "2022-01-01", "--to", "2022-03-31")
+    for name, arguments in {
+        "train": ("--until", "2021-12-31 18:00", "-o", model),
+        "backtest": ("--model", model, *period, "--forecasts", forecasts),
+        "forecast": ("--model", model, "--at", "2022-01-05 17:00"),
+    }.items():
+        report(
+            f"Lithuania, icing {name}",
+            "{:.1f} s, {:.0f} MB".format(*run_command("icing", name, *logs, *arguments)),
+        )
+    scorer = reference_data().parent / "tools/score_icing.py"
+    scores = json.loads(subprocess.check_output([sys.executable, scorer, folder / "LOGS", forecasts]))
+    for lead in ("1h", "3h", "6h"):
+        naive = f"yesterday {scores[f'mae_yesterday_{lead}']}, no change {scores[f'mae_persistence_{lead}']}"
+        report(f"Lithuania, MAE at +{lead}", f"{scores[f'mae_{lead}']} °C", naive)
+        shares = f"{scores[f'interval_coverage_{lead}']}, {scores[f'answered_{lead}']}"
+        report(f"Lithuania, in the band and answered at +{lead}", shares)
+    for name in ("critical_success_index_3h", "detection_3h", "false_alarm_ratio_3h", "brier_3h"):
+        report(f"Lithuania, {name}", str(scores[name]))
+
+
+def stockholm(scratch: Path) -> None:
+    path = reference_data() / "stations/stockholm-nortrip/NORTRIP_input_data_example_meteorology.txt.gz"
+    log = read_station_log(path, ReadOptions(timezone="+01:00")).frame
+    bare = log.select("station", "time", "surface_temp_c", "air_temp_c")
+    start, end = map(datetime.fromisoformat, ("2010-11-01T00:00+01:00", "2011-03-31T23:00+01:00"))
+    for row in icing.backtest(bare, start=start, end=end).scores.filter(pl.col("lead_min") != 120).to_dicts():
+        lead = f"+{row['lead_min'] // 60}h"
+        naive = f"yesterday {row['mae_yesterday_c']}, no change {row['mae_no_change_c']}"
+        report(f"Stockholm, default model, air and surface, MAE at {lead}", f"{row['mae_c']} °C", naive)
+        report(f"Stockholm, in the band at {lead}", str(row["band_coverage"]))
+        report(
+            f"Stockholm, CSI by {lead} ({row['freezings']} cases)",
+            str(row["csi"]),
+            f"yesterday {row['csi_yesterday']}",
+        )
+
+
+def speed(scratch: Path) -> None:
+    for count in (1, 100, 1000):
+        log, stations = simulated_network(count, days=24)
+        lessons = icing.learn(log, stations, at=SIMULATED_EVENING)
+        whole, refresh = best_seconds(
+            partial(icing.forecast, log, stations),
+            partial(icing.forecast, log, stations, lessons=lessons),
+            rounds=2,
+        )
+        report(
+            f"{count} simulated stations, library",
+            f"{whole:.2f} s",
+            f"{refresh:.2f} s with the day's lessons",
+        )
+        log.write_csv(scratch / "log.csv")
+        stations.write_csv(scratch / "stations.csv")
+        cost = run_command("icing", "forecast", scratch / "log.csv", "--stations", scratch / "stations.csv")
+        report(f"{count} simulated stations, command", "{:.2f} s, {:.0f} MB".format(*cost))
+
+
+if __name__ == "__main__":
+    sections = {section.__name__: section for section in (lithuania, stockholm, speed)}
+    for name in sys.argv[1:] or sections:
+        with tempfile.TemporaryDirectory() as scratch:
+            sections[name](Path(scratch))
