@@ -23,6 +23,7 @@ Recognises: TypeAlias = Callable[[str], bool]
 DATE_OR_CLOCK = re.compile(r"\d:\d\d|\d[-/.]\d\d?[-/.]\d")
 _VALUE = re.compile(r"[-+−]?[.,]?\d[\d\s.,:/+\-TZeE]*(?:[AP]M|°?[CF]|%)?")
 _TIME_UNIT = re.compile(r"ts|rn|utc\d*|gmt\d*|local(time)?|iso8601|[ymdhst]+|text|code|id|date|time")
+_NO_VALUE = re.compile(r"na|nan|null|none|nil|missing|nodata|err(or)?\d*|fail(ed)?|fault|invalid|inf")
 
 
 @dataclass(frozen=True)
@@ -114,6 +115,8 @@ def _is_units(row: Sequence[str], below: Rows) -> bool:
     cells = [cell for cell in row if key(cell) or is_unit(cell)]
     if not cells or any(map(is_value, cells)):
         return False
+    if _heads_times_and_numbers(row, below):
+        return True
     units = [cell for cell in cells if is_unit(cell) or cell[0] + cell[-1] in ("[]", "()")]
     clocks = [cell for cell in cells if _TIME_UNIT.fullmatch(key(cell)) and cell not in units]
     # A letter may as well be a grade or a direction, but then has no numbers below it.
@@ -122,6 +125,24 @@ def _is_units(row: Sequence[str], below: Rows) -> bool:
     ]
     is_telling = not under or any(map(is_value, under))
     return bool(units) and is_telling and 2 * (len(units) + len(clocks)) > len(cells)
+
+
+def _heads_times_and_numbers(row: Sequence[str], below: Rows) -> bool:
+    """Whether a row is of units that no list holds: words over the numbers, and nothing else to it.
+
+    A failed reading keeps its time or its station, or says "ERROR".
+    """
+    has_times = has_units = False
+    for cell, *under in zip(row, *below, strict=False):
+        is_time = any(map(DATE_OR_CLOCK.search, under))
+        has_times |= is_time
+        if not key(cell):
+            continue
+        if not is_time and any(map(is_value, under)) and not _NO_VALUE.fullmatch(key(cell)):
+            has_units = True
+        elif not (is_unit(cell) or _TIME_UNIT.fullmatch(key(cell))):
+            return False
+    return has_times and has_units
 
 
 def _names(header: Sequence[str], data: Rows) -> tuple[str, ...]:

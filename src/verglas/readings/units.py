@@ -69,6 +69,7 @@ ANGLE = _spelt((Unit("degrees"), "deg degree degrees degn degtrue"))
 
 _ALL = {*TEMPERATURE, *SPEED, *RATE, *DEPTH, *PRESSURE, *HUMIDITY, *CLOUD, *FLUX, *ANGLE}
 _ALL |= {"m", "km", "mi", "s", "min", "h", "hz", "v", "mv", "volts", "db", "dbm", "gm2", "minutes"}
+_ALL |= {"counts", "au", "adc", "lsb", "dbfs", "ma", "rads", "rpm", "sec", "seconds"}
 
 
 def is_unit(text: str) -> bool:
