@@ -56,6 +56,17 @@ def acconeer():
         )
 
 
+def dead_channels():
+    log = road_sweeps()
+    model, unseen = radar.train(log.filter(SWEEP < 60)), log.filter(SWEEP >= 70)
+    for count in (1, 10):
+        random = np.random.default_rng(0)
+        picks = [random.choice(model.channels, count, replace=False) for _ in range(20)]
+        rows = [scored(unseen.with_columns(**dict.fromkeys(dead, np.nan)), model)["auto"] for dead in picks]
+        figure = "{:.3f} / {:.3f}".format(*pl.DataFrame(rows).select("wrong", "unknown").mean().row(0))
+        report(f"Acconeer, {count} of 62 channels dead: wrong / unknown", figure)
+
+
 def angles():
     from sklearn.neighbors import KNeighborsClassifier
 
@@ -87,7 +98,8 @@ def teconer():
 
     log = real("teconer-rcm411/tidy.csv")
     for blocks in (8, 6, 10, 12):
-        rows = scored(log, blocks=blocks)
+        result = radar.evaluate(log, blocks=blocks)
+        rows = {row["smoothing"]: row for row in result.scores.iter_rows(named=True)}
         beside = f"no smoothing {line(rows['none'])}; commonest label {line(rows['commonest label'])}"
         report(f"Teconer, {blocks} blocks: balanced / robustness / missed of 14", line(rows["auto"]), beside)
         if blocks == 8:
@@ -95,6 +107,10 @@ def teconer():
             figure = f"{auto['accuracy']:.3f} / {auto['wrongly_dry']} / {auto['delay_s']:.0f} s"
             beside = f"commonest label {rows['commonest label']['accuracy']:.3f} / 0"
             report("  accuracy / wrongly dry / median delay", figure, beside)
+            dry = result.decisions.filter(state="dry")
+            beside = f"share that was dry {(dry['truth'] == 'dry').mean():.3f}"
+            figure = f"{dry['confidence'].mean():.3f} / {dry['confidence'].max():.3f}"
+            report("  confidence in dry: mean / highest", figure, beside)
 
 
 def boreal():
@@ -223,7 +239,7 @@ def commands():
 
 SECTIONS = {
     section.__name__: section
-    for section in (acconeer, angles, teconer, boreal, simulated, cosine, stream, commands)
+    for section in (acconeer, dead_channels, angles, teconer, boreal, simulated, cosine, stream, commands)
 }
 
 if __name__ == "__main__":

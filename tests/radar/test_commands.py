@@ -140,8 +140,36 @@ def test_an_input_is_never_overwritten(verglas, saved, training_log, model_path,
         ["train", tmp_path, "-o", log],
         ["add", log, "--model", model_path, "-o", model_path],
     ):
-        assert "would be overwritten" in verglas("radar", *arguments).err
+        assert "the inputs" in verglas("radar", *arguments).err
     assert log.read_bytes() == before
+
+
+def test_a_missing_folder_is_refused_before_training(verglas, saved, spells, tmp_path):
+    log = saved(spells(("dry", 5)))
+    assert "no folder" in verglas("radar", "train", log, "-o", tmp_path / "none" / "m.verglas").err
+
+
+@pytest.mark.parametrize(("clock", "unit"), [("", "counts"), ("UTC", "a.u."), ("", "linear amplitude")])
+def test_a_row_of_units_is_no_reading(classify, saved, spells, clock, unit):
+    path = saved(spells(("dry", 5)))
+    expected, (header, *rows) = classify(path).out, path.read_text().splitlines()
+    path.write_text("\n".join([header, ",".join([clock, "", "", "", *[unit] * 16]), *rows]))
+    assert classify(path).out == expected
+
+
+@pytest.mark.parametrize(("time", "value"), [("", "NaN"), ("ERROR", "ERROR"), ("2024-01-01T00:00Z", "off")])
+def test_a_failed_first_reading_is_no_row_of_units(classify, saved, spells, time, value):
+    path = saved(spells(("dry", 5)))
+    header, *rows = path.read_text().splitlines()
+    path.write_text("\n".join([header, ",".join([time, "", "", "", *[value] * 16]), *rows]))
+    assert classify(path).csv()["state"].to_list() == ["unknown"] + ["dry"] * 5
+
+
+def test_a_labelled_first_reading_without_values_is_no_row_of_units(classify, saved, spells):
+    path = saved(spells(("dry", 5)))
+    header, *rows = path.read_text().splitlines()
+    path.write_text("\n".join([header, ",".join(["", "", "dry", "", *["off"] * 16]), *rows]))
+    assert classify(path).csv().height == 6
 
 
 def test_add_with_a_label(verglas, saved, spells, model_path, tmp_path):

@@ -28,6 +28,9 @@ def test_acconeer_early_sweeps_against_late(road):
     assert (len(model.channels), model.can_tell) == (62, ("dry", "wet", "water"))
     assert scores["accuracy"] >= 0.98
     assert scores["robustness"] >= 0.99
+    for channel in model.channels[::10]:
+        late = road.filter(SWEEP >= 70).with_columns(pl.lit(0.0).alias(channel))
+        assert (model.classify(late)["label"] == late["label"]).mean() > 0.95
 
 
 @pytest.mark.parametrize("angle", [0, 30, 45, 60])

@@ -10,11 +10,12 @@ from verglas.surface import State
 NEARLY = {"abs": 2e-3}
 
 
-def smoothed(smoothing, probabilities, steps=None, states=("snow", "snow")):
+def smoothed(smoothing, probabilities, steps=None, states=("snow", "snow"), step_s=1):
     shares = np.array(probabilities)
     steps = np.array(steps or [np.inf] + [1.0] * (len(shares) - 1))
-    smoother = Smoother(smoothing, [State(state) for state in states])
-    decide, out, choices = smoother.step(np.r_[np.zeros(len(states)), 1], np.log(shares), steps, steps < 0)
+    smoother = Smoother(smoothing, [State(state) for state in states], step_s)
+    calibration, ages = np.r_[np.zeros(len(states)), 1], np.where(steps > 0, np.inf, 1.0)
+    decide, out, choices = smoother.step(calibration, np.log(shares), steps, ages)
     decide()
     return out, choices.tolist()
 
@@ -57,6 +58,23 @@ def test_a_turn_for_the_worse_is_not_smoothed_away(smoothing):
     turn = [[0.99, 0.01]] * 200 + [[0.05, 0.95]] * 4
     assert smoothed(smoothing, turn, states=("dry", "ice"))[1][-4:] == [0, 0, 1, 1]
     assert smoothed(smoothing, turn, states=("ice", "dry"))[1][-4:] == [0, 0, 0, 0]
+
+
+@pytest.mark.parametrize("smoothing", HEAVY)
+def test_on_a_slow_sensor_one_clear_reading_is_a_turn_for_the_worse(smoothing):
+    turn = [[0.99, 0.01]] * 200 + [[0.05, 0.95]]
+    assert smoothed(smoothing, turn, states=("dry", "ice"), step_s=600)[1][-1] == 1
+
+
+def test_dry_is_not_held_over_a_reading_of_something_worse():
+    shares, steps = [[0.99, 0.01]] * 3 + [[0.2, 0.8]] * 2, [np.inf, 1, 0, 1, 0]
+    assert smoothed(HEAVY[1], shares, steps, states=("dry", "ice"))[1] == [0, 0, 0, 0, -1]
+
+
+def test_doubt_in_dry_goes_to_the_other_labels():
+    doubting = Smoothing("none", dry_trust=0.5)
+    out, choices = smoothed(doubting, [[0.8, 0.15, 0.05]], states=("dry", "wet", "ice"))
+    assert (out[0], choices) == (pytest.approx([0.4, 0.45, 0.15], **NEARLY), [0])
 
 
 def test_dry_needs_a_majority():

@@ -86,7 +86,7 @@ def test_vehicles_in_the_training_log_are_not_learnt(model, training_log):
 
 def test_a_moved_sensor_says_so(model, spells):
     answers = model.classify(scaled(spells(("dry", 40)), range(20, 40), 4))
-    assert answers["state"].to_list() == ["dry"] * 25 + ["unknown"] * 15
+    assert answers["state"].to_list() == ["dry"] * 23 + ["unknown"] * 17
     assert answers.row(-1)[2:] == ("unknown", "unknown", 0.0, "unlike any training reading")
 
 
@@ -110,14 +110,31 @@ def test_a_dead_channel_is_left_out(model, spells, value):
     assert answers["reason"][-1] == "dead channel left out"
 
 
-def test_a_dead_channel_that_matters_gives_unknown():
-    random, ice = np.random.default_rng(0), np.arange(800) // 200 % 2
-    log = pl.DataFrame(random.normal(10, 0.3, (800, 8)), list("abcdefgh"))
-    log = log.with_columns(pl.col("a") + 8 * pl.Series(ice), label=pl.Series(["dry", "ice"]).gather(ice))
-    model = radar.train(log, similarity="svm")
-    answers = model.classify(log[200:400].with_columns(a=None))
+@pytest.mark.parametrize(("dry", "ice", "contrast"), [(400, 400, 8), (600, 40, 8), (600, 40, 1.5)])
+def test_a_dead_channel_that_matters_gives_unknown(dry, ice, contrast):
+    random, is_ice = np.random.default_rng(0), pl.Series([0] * dry + [1] * ice)
+    log = pl.DataFrame(random.normal(10, 0.3, (dry + ice, 8)), list("abcdefgh"))
+    log = log.with_columns(pl.col("a") + contrast * is_ice, label=pl.Series(["dry", "ice"]).gather(is_ice))
+    unseen = pl.DataFrame(random.normal(10, 0.3, (200, 8)), list("abcdefgh")).with_columns(a=None)
+    answers = radar.train(log, similarity="svm").classify(unseen)
     assert (answers["state"] == "unknown").mean() > 0.9
     assert "dry" not in answers["state"]
+
+
+@pytest.fixture(scope="module")
+def slow_model(training_log):
+    return radar.train(training_log.with_columns(time=ROW * 600.0), similarity="svm")
+
+
+@pytest.mark.parametrize(("label", "after"), [("dry", "unknown"), ("ice", "ice")])
+def test_a_slow_sensor_holds_a_hazard_but_never_dry(slow_model, spells, label, after):
+    log = scaled(spells((label, 11)), [10], 6).with_columns(time=ROW * 600.0)
+    assert slow_model.classify(log)["state"].to_list()[9:] == [label, after]
+
+
+def test_a_slow_sensor_is_frozen_after_an_hour(slow_model, spells):
+    log = spells(("dry", 8)).with_columns(CHANNELS.first(), time=ROW * 600.0)
+    assert slow_model.classify(log)["state"].to_list() == ["dry"] * 6 + ["unknown"] * 2
 
 
 def test_an_unreadable_row_is_unknown_at_once(model, spells):

@@ -78,6 +78,32 @@ def test_tiny_logs_train_with_a_warning(spells, counts):
     assert "too few" in model.training["notes"][-1]
 
 
+def test_a_table_of_shuffled_samples_is_learnt_as_well_as_a_log():
+    random = np.random.default_rng(0)
+
+    def samples(levels):
+        table = pl.DataFrame(random.normal(10, 0.3, (len(levels), 4)) + 5 * levels[:, None], list("abcd"))
+        return table.with_columns(label=pl.Series(["dry", "wet", "ice"]).gather(levels.astype(int)))
+
+    model, unseen = radar.train(samples(random.integers(0, 3, 150))), samples(random.integers(0, 3, 50))
+    assert model.classify(unseen)["label"].to_list() == unseen["label"].to_list()
+    assert set(model.classify(samples(np.zeros(20)).with_columns(a=pl.col("a") + 5))["state"]) == {"unknown"}
+
+
+def test_a_dry_that_is_often_wrong_is_not_confident():
+    def log(seed):
+        is_dry = pl.Series(np.arange(3000) % 300 < 10)
+        looks_dry = np.arange(3000) % 300 < 30
+        values = np.random.default_rng(seed).normal(10, 0.3, (3000, 4)) + 3 * looks_dry[:, None]
+        label = pl.when(is_dry).then(pl.lit("dry")).otherwise(pl.lit("ice"))
+        return pl.DataFrame(values, list("abcd")).with_columns(label=label)
+
+    model = radar.train(log(0), similarity="svm")
+    said_dry = model.classify(log(1)).with_columns(truth=log(1)["label"]).filter(state="dry")
+    assert said_dry["confidence"].mean() == pytest.approx((said_dry["truth"] == "dry").mean(), abs=0.05)
+    assert "often called dry" in model.training["notes"][-1]
+
+
 def test_a_log_free_of_noise_trains():
     log = pl.DataFrame(
         {"label": ["dry"] * 40 + ["ice"] * 40, "a": [1] * 40 + [5] * 40, "b": [4] * 40 + [2] * 40}

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
+from verglas.cli.destinations import check_destination
 from verglas.cli.messages import progress_bar, say
 from verglas.cli.options import Format, FormatOption, OutputOption, PlotOption, SeedOption
 from verglas.cli.table_options import DateOrderOption, MapOption, MappingOption, TimezoneOption, read_options
@@ -240,11 +241,7 @@ def _states(pairs: list[str] | None) -> dict[str, str]:
 def _protect(output: Path, logs: list[Path], *others: Path | None) -> None:
     from verglas.radar.sources import log_files
 
-    inputs = [*(path for path, _ in log_files(logs)), *filter(None, others)]
-    if output.exists() and any(path.exists() and output.samefile(path) for path in inputs):
-        raise VerglasError(
-            f"{output}: this is one of the inputs, and would be overwritten. Give another name."
-        )
+    check_destination(output, [*logs, *(path for path, _ in log_files(logs)), *others])
 
 
 def _save(model: "Model", output: Path, style: Format) -> None:

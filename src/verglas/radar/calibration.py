@@ -4,7 +4,7 @@ import numpy as np
 from scipy.optimize import minimize, minimize_scalar
 from scipy.special import log_softmax
 
-from verglas.radar.compiled import Floats, Integers
+from verglas.radar.compiled import Flags, Floats, Integers
 from verglas.radar.log import evenly, thinned
 
 _BIAS_PENALTY = 0.02
@@ -48,6 +48,13 @@ def fit_sharpness(shares: Floats, codes: Integers) -> float:
         return -(targets * log_softmax(power * logs, axis=1)).sum()
 
     return float(minimize_scalar(loss, bounds=(0.2, 8), method="bounded", options={"xatol": 0.01}).x)
+
+
+def fit_dry_trust(shares: Floats, choices: Integers, codes: Integers, is_dry: Flags) -> float:
+    """How far to believe "dry". With all labels weighed alike, a rare dry is decided too readily."""
+    said_dry = is_dry[choices]
+    claimed = shares[said_dry][:, is_dry].sum()
+    return min(1.0, float((is_dry[codes[said_dry]].sum() + 1) / (claimed + 1)))
 
 
 def _targets(codes: Integers, labels: int) -> Floats:

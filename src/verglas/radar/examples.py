@@ -54,7 +54,7 @@ def counted_steps(screen: Screen, readings: Readings) -> Floats:
     rows, channels = readings.values.shape
     given = readings.values, clock_of(readings, screen.step_s), readings.saturated, readings.starts
     steps = np.empty(rows)
-    found = np.empty(rows, np.int64), np.empty(rows, np.bool_), steps
+    found = np.empty(rows, np.int64), np.empty(rows), steps
     screen_readings(screen, ScreenMemory.fresh(channels), *given, *found)
     return steps
 

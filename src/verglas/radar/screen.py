@@ -12,7 +12,8 @@ GAP_STEPS = 30.0
 
 _DEAD_SHARE = 0.25
 _NEIGHBOURS = 8
-_MEND_SPREAD = 1.5
+# Above the quarter that may be dead, so that a difference spread evenly over the channels never reaches it.
+_TELLING_SHARE = 1 / 3
 _HOLD_EARNED = 2.0
 _CLOCK_JITTER = 0.25
 _LAST_TIME, _LAST_COUNTED, _HOLD_LEFT, _LAST_ANCHOR = range(4)
@@ -70,19 +71,20 @@ def screen_readings(
     saturated: Flags,
     starts: Flags,
     findings: Integers,
-    bridged: Flags,
+    bridged: Floats,
     steps: Floats,
 ) -> None:
     """Judge readings in order, and mend dead channels in ``values``.
 
     ``steps`` is 0 for a reading that does not count. For one that does, it is the time since the last such
-    reading, in usual steps, or infinity after a gap. ``bridged`` says that the last answer may stand in.
+    reading, in usual steps, or infinity after a gap. Where the last answer may stand in, ``bridged`` is its
+    age in steps; elsewhere it is infinity.
     """
     marks = memory.marks
     for row in range(len(values)):
         if starts[row]:
             marks[_LAST_TIME] = np.nan
-        steps[row], bridged[row] = 0.0, False
+        steps[row], bridged[row] = 0.0, np.inf
         if not np.isfinite(seconds[row]):
             findings[row] = Finding.UNTIMED
             continue
@@ -105,7 +107,8 @@ def screen_readings(
             marks[_HOLD_LEFT] = min(earned, screen.hold_steps)
         else:
             marks[_HOLD_LEFT] -= waited
-            bridged[row] = finding <= Finding.AMBIGUOUS and marks[_HOLD_LEFT] > -_CLOCK_JITTER
+            if finding <= Finding.AMBIGUOUS and marks[_HOLD_LEFT] > -_CLOCK_JITTER:
+                bridged[row] = marks[_LAST_COUNTED]
 
 
 @kernel
@@ -161,23 +164,43 @@ def _mend(screen: Screen, position: Floats, reading: Floats) -> Finding:
     """Fill the dead channels from the anchors that are nearest on the live ones."""
     nearest = np.zeros(min(_NEIGHBOURS, len(screen.anchors)), np.int64)
     distances = np.full(len(nearest), np.inf)
-    familiar = False
+    labels = screen.anchor_labels.max() + 1
+    totals, in_reach = np.zeros((labels, len(position))), np.zeros(labels)
     for anchor in range(len(screen.anchors)):
         distance = 0.0
         for channel in range(len(position)):
             if not np.isnan(position[channel]):
                 distance += (position[channel] - screen.anchors[anchor, channel]) ** 2
-        familiar |= distance <= screen.anchor_reach[anchor] ** 2
+        if distance <= screen.anchor_reach[anchor] ** 2:
+            label = screen.anchor_labels[anchor]
+            in_reach[label] += 1
+            for channel in range(len(position)):
+                totals[label, channel] += screen.anchors[anchor, channel]
         farthest = distances.argmax()
         if distance < distances[farthest]:
             nearest[farthest], distances[farthest] = anchor, distance
-    if not familiar:
+    if not in_reach.any():
         return Finding.UNFAMILIAR
-    labels = screen.anchor_labels[nearest]
+    # Every label within reach has a say, or the commonest would fill the neighbours and decide the answer.
+    for label in range(labels):
+        for other in range(label):
+            if in_reach[label] and in_reach[other]:
+                difference = totals[label] / in_reach[label] - totals[other] / in_reach[other]
+                if _lies_in_dead_channels(difference, position):
+                    return Finding.AMBIGUOUS
     for channel in range(len(position)):
         if np.isnan(position[channel]):
-            guesses = screen.anchors[nearest, channel]
-            if labels.min() != labels.max() and guesses.std() > _MEND_SPREAD:
-                return Finding.AMBIGUOUS  # The dead channel is what tells these labels apart.
-            reading[channel] = np.sinh(guesses.mean() * screen.noise[channel]) * screen.knee[channel]
+            guess = screen.anchors[nearest, channel].mean()
+            reading[channel] = np.sinh(guess * screen.noise[channel]) * screen.knee[channel]
     return Finding.MENDED
+
+
+@kernel
+def _lies_in_dead_channels(difference: Floats, position: Floats) -> bool:
+    dead = live = 0.0
+    for channel in range(len(position)):
+        if np.isnan(position[channel]):
+            dead += difference[channel] ** 2
+        else:
+            live += difference[channel] ** 2
+    return dead > _TELLING_SHARE * (dead + live)

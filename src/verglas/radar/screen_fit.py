@@ -17,7 +17,7 @@ _KNEE_JITTERS = 5.0
 _PROBES_FOR_OWN_REACH = 30
 _MEDIAN_WINDOW = 11
 _TRANSIENT_SPREADS, _TRANSIENT_FACTOR = 6.0, 3.0
-_LEAST_STUCK = 50
+_STUCK_READINGS, _STUCK_SECONDS, _LEAST_STUCK_READINGS = 50.0, 3600.0, 6.0
 
 
 def knee_of(values: Floats) -> Floats:
@@ -32,7 +32,7 @@ def transients(values: Floats, codes: Integers, spells: Integers) -> Flags:
 
     ``spells`` numbers the runs of one label in one recording.
     """
-    positions, _, _ = _positions(values)
+    positions, _, _ = _positions(values, codes)
     rows = np.arange(len(values))
     first, last = np.searchsorted(spells, spells), np.searchsorted(spells, spells, "right") - 1
     begin = np.clip(rows - _MEDIAN_WINDOW // 2, first, np.maximum(first, last - _MEDIAN_WINDOW + 1))
@@ -49,7 +49,7 @@ def transients(values: Floats, codes: Integers, spells: Integers) -> Flags:
 
 def fit_screen(values: Floats, codes: Integers, recordings: Integers, step_s: float) -> Screen:
     """Fit the screen to sound readings in time order."""
-    positions, knee, noise = _positions(values)
+    positions, knee, noise = _positions(values, codes)
     anchors, probes = thinned(codes, _ANCHORS_PER_LABEL), thinned(codes, _PROBES_PER_LABEL)
     apart = _apart_from_others(positions, probes, anchors, codes, recordings)
     least = np.sqrt(values.shape[1]) / _REACH_MARGIN
@@ -63,16 +63,18 @@ def fit_screen(values: Floats, codes: Integers, recordings: Integers, step_s: fl
     reach *= _REACH_MARGIN
     anchors = _covering(positions, reach, anchors)
     hold = min(max(_HOLD_STEPS, _HOLD_SECONDS / step_s), _MOST_HOLD_STEPS)
-    stuck_after = np.array([max(_LEAST_STUCK, 3.0 * _longest_run(channel)) for channel in values.T], float)
+    stuck = min(max(_LEAST_STUCK_READINGS, _STUCK_SECONDS / step_s), _STUCK_READINGS)
+    stuck_after = np.array([max(stuck, 3.0 * _longest_run(channel)) for channel in values.T], float)
     limits = values.min(axis=0), values.max(axis=0), stuck_after
     return Screen(step_s, hold, knee, noise, *limits, positions[anchors], codes[anchors], reach[anchors])
 
 
-def _positions(values: Floats) -> tuple[Floats, Floats, Floats]:
-    later = evenly(np.arange(1, len(values)), 20_000)
+def _positions(values: Floats, codes: Integers) -> tuple[Floats, Floats, Floats]:
+    # Label by label, since in a table of shuffled samples the step from row to row is signal, not noise.
+    order, later = np.argsort(codes, kind="stable"), evenly(np.arange(1, len(values)), 20_000)
 
     def jitter_of(series: Floats) -> Floats:
-        return np.quantile(np.abs(series[later] - series[later - 1]), 0.8, axis=0)
+        return np.quantile(np.abs(series[order[later]] - series[order[later - 1]]), 0.8, axis=0)
 
     # Compressing a channel whose noise is as large as its signal would only hide what stands above it.
     knee = np.maximum(knee_of(values), _KNEE_JITTERS * jitter_of(values))

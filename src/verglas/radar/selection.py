@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from verglas.radar.calibration import fit_calibration, fit_sharpness
+from verglas.radar.calibration import fit_calibration, fit_dry_trust, fit_sharpness
 from verglas.radar.compiled import Flags, Floats, Integers
 from verglas.radar.examples import Examples
 from verglas.radar.folds import Fold, label_groups, time_blocks, whole_recordings
@@ -59,22 +59,27 @@ def try_similarity(
 ) -> Trial:
     """Score every reading while it is held out; then calibrate, and try every smoothing."""
     held_out, fair = _held_out_scores(kind, examples, folds, seed)
-    codes, no_bridges = examples.codes, np.zeros(len(fair), np.bool_)
+    codes, no_bridges = examples.codes, np.full(len(fair), np.inf)
+    is_dry = np.array([state is State.DRY for state in states])
     calibration = fit_calibration(held_out[fair], codes[fair])
 
-    def run(smoothing: Smoothing) -> tuple[Floats, Scores]:
-        decide, shares, choices = Smoother(smoothing, states).step(
-            calibration, held_out, examples.steps, no_bridges
-        )
+    def run(smoothing: Smoothing) -> tuple[Floats, Integers]:
+        smoother = Smoother(smoothing, states, examples.screen.step_s)
+        decide, shares, choices = smoother.step(calibration, held_out, examples.steps, no_bridges)
         decide()
-        return shares, score(codes, choices, examples.seconds, examples.starts)
+        return shares, choices
 
-    tried = {smoothing: run(smoothing)[1] for smoothing in _SMOOTHINGS}
+    def scored(choices: Integers) -> Scores:
+        return score(codes, choices, examples.seconds, examples.starts)
+
+    tried = {smoothing: scored(run(smoothing)[1]) for smoothing in _SMOOTHINGS}
     smoothings, scores = {}, {}
     for name in KINDS:
         best = _best({smoothing: result for smoothing, result in tried.items() if smoothing.kind == name})
-        smoothings[name] = replace(best, sharpness=fit_sharpness(run(best)[0][fair], codes[fair]))
-        scores[name] = run(smoothings[name])[1]
+        best = replace(best, sharpness=fit_sharpness(run(best)[0][fair], codes[fair]))
+        shares, choices = run(best)
+        trust = fit_dry_trust(shares[fair], choices[fair], codes[fair], is_dry)
+        smoothings[name], scores[name] = replace(best, dry_trust=trust), scored(choices)
     winner = _best({smoothings[name]: scores[name] for name in reversed(KINDS)}).kind
     smoothings["auto"], scores["auto"] = smoothings[winner], scores[winner]
     return Trial(kind, calibration, smoothings, scores)
@@ -108,7 +113,8 @@ def _clearly_less(shortfall: float, other: float) -> bool:
 def _merit(scores: Scores) -> float:
     """Balanced accuracy, less a charge for flicker and one for missed changes."""
     missed = scores.missed_changes / max(scores.true_changes, 10)
-    return scores.balanced_accuracy - (1 - scores.robustness) - 0.1 * missed
+    flicker = max(scores.decision_changes - scores.true_changes, 0) / scores.readings
+    return scores.balanced_accuracy - flicker - 0.1 * missed
 
 
 def _best(tried: dict[Smoothing, Scores]) -> Smoothing:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from verglas.errors import VerglasError
-from verglas.radar.compiled import Flags, Floats, Integers, Step, bound, kernel
+from verglas.radar.compiled import Floats, Integers, Step, bound, kernel
 from verglas.surface import State, worst
 
 KINDS = ("none", "paper", "ema", "hmm")
@@ -20,6 +20,8 @@ _CHOICE, _ALARM, _NEWEST, _FILLED = range(4)
 _LEAST_PROBABILITY = 1e-3
 # The lead that worse labels must run up, reading after reading: three at 0.9, or twelve at 0.6.
 _ALARM_LEAD = 2.4 - 1e-9
+# A vehicle has passed by now. Dry is held no longer, and a longer wait makes a reading count for more.
+_PATIENCE_S, _CLOCK_JITTER = 180.0, 1.05
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,7 @@ class Smoothing:
     ``alpha`` weighs the newest reading in ``paper`` and ``ema``; ``window`` is the paper's w. In ``hmm``,
     ``stay`` is the chance of no fresh draw of the label in a step, and ``alpha`` is the weight of a reading
     as evidence. ``sharpness`` is the power that turns the smoothed shares into calibrated probabilities.
+    ``dry_trust`` then scales those of dry labels, down to how often "dry" proved right. It changes no choice.
     """
 
     kind: str
@@ -36,6 +39,7 @@ class Smoothing:
     window: int = 100
     stay: float = 0.99
     sharpness: float = 1.0
+    dry_trust: float = 1.0
 
     def __post_init__(self) -> None:
         if self.kind not in KINDS:
@@ -51,6 +55,8 @@ class _Rules(NamedTuple):
     alpha: float
     stay: float
     sharpness: float
+    dry_trust: float
+    patience: float  # In steps.
     danger: Integers  # Per label; 0 is dry.
 
 
@@ -64,15 +70,17 @@ class _Memory(NamedTuple):
 class Smoother:
     """Smooths one stream of readings. It keeps its memory from call to call."""
 
-    def __init__(self, smoothing: Smoothing, states: Sequence[State]) -> None:
+    def __init__(self, smoothing: Smoothing, states: Sequence[State], step_s: float) -> None:
         danger = [sum(worst([state, other]) is not other for other in State) for state in states]
-        alpha, stay, sharpness = map(float, (smoothing.alpha, smoothing.stay, smoothing.sharpness))
-        self._rules = _Rules(KINDS.index(smoothing.kind), alpha, stay, sharpness, np.array(danger))
+        numbers = smoothing.alpha, smoothing.stay, smoothing.sharpness, smoothing.dry_trust
+        alpha, stay, sharpness, trust = map(float, numbers)
+        kind, patience = KINDS.index(smoothing.kind), _PATIENCE_S / step_s
+        self._rules = _Rules(kind, alpha, stay, sharpness, trust, patience, np.array(danger))
         past = np.zeros((smoothing.window + 1, len(states) + 1))
         self._memory = _Memory(np.zeros(4), np.zeros(len(states)), np.zeros(len(states)), past)
 
     def step(
-        self, calibration: Floats, scores: Floats, steps: Floats, bridged: Flags
+        self, calibration: Floats, scores: Floats, steps: Floats, bridged: Floats
     ) -> tuple[Step, Floats, Integers]:
         """A step, and the arrays in which it puts the probabilities and the chosen labels.
 
@@ -128,7 +136,7 @@ def _decide(
     calibration: Floats,
     scores: Floats,
     steps: Floats,
-    bridged: Flags,
+    bridged: Floats,
     out: Floats,
     choices: Integers,
 ) -> None:
@@ -143,7 +151,8 @@ def _decide(
             worse = 0.0
             for label in range(labels):
                 worse += new[label] * (danger[label] > danger[int(marks[_CHOICE])])
-            marks[_ALARM] = marks[_ALARM] + 2 * worse - 1 if worse > 0.5 else 0.0
+            lead = (2 * worse - 1) * max(1.0, waited / rules.patience)
+            marks[_ALARM] = marks[_ALARM] + lead if worse > 0.5 else 0.0
             if marks[_ALARM] >= _ALARM_LEAD or waited == np.inf or rules.kind == _NONE:
                 marks[_ALARM], waited = 0.0, np.inf
 
@@ -157,8 +166,15 @@ def _decide(
                 for label in range(labels):
                     belief[label] = kept * belief[label] + weight * new[label]
             marks[_CHOICE] = _choose(rules.sharpness, danger, belief, shown)
+            _doubt_dry(rules.dry_trust, danger, shown)
+            answered = True
+        elif danger[int(marks[_CHOICE])] == 0:
+            # Dry is not held over a last reading that said otherwise.
+            is_fresh = bridged[row] <= rules.patience * _CLOCK_JITTER
+            answered = is_fresh and marks[_ALARM] == 0 and rules.kind != _NONE
+        else:
+            answered = bridged[row] < np.inf and rules.kind != _NONE
 
-        answered = steps[row] > 0 or (bridged[row] and rules.kind != _NONE)
         choices[row] = marks[_CHOICE] if answered else DECLINED
         for label in range(labels):
             out[row, label] = shown[label] if answered else np.nan
@@ -204,3 +220,13 @@ def _choose(sharpness: float, danger: Integers, belief: Floats, shown: Floats) -
         if (danger[label] > 0 or may_be_dry) and (best < 0 or shown[label] > shown[best]):
             best = label
     return max(best, 0)
+
+
+@kernel
+def _doubt_dry(trust: float, danger: Integers, shown: Floats) -> None:
+    rest = 0.0
+    for label in range(len(shown)):
+        rest += shown[label] * (danger[label] > 0)
+    if trust < 1 and rest > 0:
+        for label in range(len(shown)):
+            shown[label] *= 1 + (1 - trust) * (1 - rest) / rest if danger[label] > 0 else trust

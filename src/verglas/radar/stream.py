@@ -76,11 +76,7 @@ class _Pass:
         model = stream.model
         self.values, self.seconds = np.empty((rows, len(model.channels))), np.empty(rows)
         self.saturated, self.starts = np.zeros(rows, np.bool_), np.zeros(rows, np.bool_)
-        self.findings, bridged, self.steps = (
-            np.empty(rows, np.int64),
-            np.empty(rows, np.bool_),
-            np.empty(rows),
-        )
+        self.findings, bridged, self.steps = np.empty(rows, np.int64), np.empty(rows), np.empty(rows)
         self.scores = np.empty((rows, len(model.labels)))
 
         given = self.values, self.seconds, self.saturated, self.starts
@@ -103,7 +99,7 @@ class Stream:
         self.model = model
         self._screen_memory = ScreenMemory.fresh(len(model.channels))
         self._history = fresh_history(len(model.channels))
-        self._smoother = Smoother(smoothing, model.states)
+        self._smoother = Smoother(smoothing, model.states, model.screen.step_s)
         self._one = _Pass(self, 1)
         self._untimed_readings = 0
         self._recording: object = None

@@ -19,6 +19,7 @@ from verglas.radar.similarity import NAMES, similarity_named
 from verglas.surface import State
 
 _FEW_READINGS = 30
+_LOW_TRUST = 0.9
 
 
 def train(
@@ -54,13 +55,19 @@ def train(
     progress("Trying similarities", len(kinds), len(kinds))
 
     counts = dict(zip(examples.labels, np.bincount(examples.codes).tolist(), strict=True))
+    notes += _notes(counts, label_states, log.height)
+    if (trust := best.smoothings["auto"].dry_trust) < _LOW_TRUST:
+        notes.append(
+            f"Held-out readings were often called dry when they were not, so dry's confidence is at most "
+            f"{trust:.2f}. Add readings of dry and of the surfaces most like it."
+        )
     training = {
         "readings": counts,
         "filtered_out": log.height - len(examples.codes),
         "similarity": similarity,
         "states": dict(states or {}),
         "seed": seed,
-        "notes": notes + _notes(counts, label_states, log.height),
+        "notes": notes,
     }
     candidates = [{"similarity": "commonest label", "smoothing": None, **asdict(baseline)}] + [
         {
