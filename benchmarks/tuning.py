@@ -1,6 +1,6 @@
 """The swarm beside scikit-learn's grid and halving searches, on simulated tables.
 
-    python benchmarks/tuning.py [svc] [svr] [svr-grid] [memory]
+    python benchmarks/tuning.py [svc] [svr] [svr-grid] [solver] [memory]
 
 Without arguments, all but ``svr-grid`` run: LIBSVM needs many minutes for that grid's largest C.
 Every search gets the same folds and the same cores (NUMBA_NUM_THREADS lowers them), and every chosen
@@ -11,6 +11,7 @@ import subprocess
 import sys
 import time
 import warnings
+from unittest import mock
 
 import numba
 import numpy as np
@@ -23,6 +24,7 @@ from sklearn.svm import SVC, SVR
 
 from verglas import tuning
 from verglas.icing.duration import simulated_films
+from verglas.tuning import smo
 
 CORES = numba.config.NUMBA_NUM_THREADS
 GRID = {"C": 2.0 ** np.arange(-5, 16, 2), "gamma": 2.0 ** np.arange(-15, 4, 2)}
@@ -70,16 +72,48 @@ def race(name, machine, problem_of, features, targets, *, with_grid):
         beside(type(peer).__name__, peer.best_params_, peer_seconds)
 
 
-def svc():
+def classes():
     features, labels = make_classification(
         2000, 13, n_informative=8, n_classes=4, class_sep=1.5, random_state=21
     )
-    race("SVC, 2,000 x 13", SVC, tuning.Problem.classification, scale(features), labels, with_grid=True)
+    return scale(features), labels
+
+
+def films():
+    table = scale(simulated_films(1000, seed=21).to_numpy())
+    return table[:, :-1], table[:, -1]
+
+
+def svc():
+    race("SVC, 2,000 x 13", SVC, tuning.Problem.classification, *classes(), with_grid=True)
 
 
 def svr(with_grid=False):
-    table = scale(simulated_films(1000, seed=21).to_numpy())
-    race("SVR, 1,000 x 7", SVR, tuning.Problem.regression, table[:, :-1], table[:, -1], with_grid=with_grid)
+    race("SVR, 1,000 x 7", SVR, tuning.Problem.regression, *films(), with_grid=with_grid)
+
+
+def libsvm_solve(kernel, rows, targets, low, high, epsilon, weights, tolerance, max_steps):
+    """``smo.solve`` by LIBSVM, with the same kernel, tolerance and limit. It cannot take a start."""
+    options = {"kernel": "precomputed", "C": (high - low).max(), "tol": tolerance, "max_iter": max_steps}
+    machine = SVR(epsilon=epsilon, **options) if epsilon else SVC(**options)
+    machine.fit(kernel[rows][:, rows], targets)
+    return machine.dual_coef_[0] @ kernel[rows[machine.support_]] + machine.intercept_[0]
+
+
+def solver():
+    """What the solver alone is worth: the same swarm, with every other saving, on LIBSVM."""
+    for name, problem_of, (features, targets) in (
+        ("SVC", tuning.Problem.classification, classes()),
+        ("SVR", tuning.Problem.regression, films()),
+    ):
+        problem = problem_of(features, targets, tuning.block_folds(len(targets)))
+        problem.trial(tuning.Setting(1, 1))
+        for label, solve in (("own solver", smo.solve), ("LIBSVM", libsvm_solve)):
+            with mock.patch.object(smo, "solve", solve), warnings.catch_warnings(action="ignore"):
+                tuned, seconds = timed(lambda problem=problem: tuning.swarm_search(problem))
+            report(
+                f"{name}: swarm on {label}", f"{seconds:.2f} s, {tuned.score:.4f}", f"{tuned.trials} settings"
+            )
 
 
 _LARGE = """
@@ -104,7 +138,13 @@ def memory():
 
 
 if __name__ == "__main__":
-    sections = {"svc": svc, "svr": svr, "svr-grid": lambda: svr(with_grid=True), "memory": memory}
+    sections = {
+        "svc": svc,
+        "svr": svr,
+        "svr-grid": lambda: svr(with_grid=True),
+        "solver": solver,
+        "memory": memory,
+    }
     report("Cores", str(CORES))
-    for section in sys.argv[1:] or ["svc", "svr", "memory"]:
+    for section in sys.argv[1:] or ["svc", "svr", "solver", "memory"]:
         sections[section]()

@@ -75,3 +75,23 @@ def test_a_machine_survives_a_model_file(blobs, tmp_path):
 def test_refusals_name_the_cause(features, labels, weights, cause):
     with pytest.raises(VerglasError, match=cause):
         fit_svc(features, labels, Setting(1, 1), weights=weights)
+
+
+@pytest.mark.parametrize("setting", [Setting(0.1, 0.5), Setting(50, 0.5)])
+def test_duplicates_with_conflicting_labels_and_a_constant_column_agree_with_libsvm(setting):
+    random = np.random.default_rng(3)
+    features = np.column_stack([random.integers(0, 3, (150, 2)), np.full(150, 7)]).astype(float)
+    targets = features[:, 0] + random.normal(0, 0.7, 150)
+    options = {"C": setting.c, "gamma": setting.gamma}
+    assert fit_svr(features, targets, setting).predict(features) == pytest.approx(
+        SVR(**options).fit(features, targets).predict(features), abs=0.01
+    )
+    assert -fit_svc(features, targets > 1, setting).decide(features)[:, 0] == pytest.approx(
+        SVC(**options).fit(features, targets > 1).decision_function(features), abs=0.01
+    )
+
+
+@pytest.mark.parametrize("values", [(0, 1), (1, -1), (np.nan, 1), (1, np.inf), (1, 1, -0.1)])
+def test_a_meaningless_setting_is_refused(values):
+    with pytest.raises(VerglasError, match="above zero"):
+        Setting(*values)

@@ -7,7 +7,16 @@ from sklearn.metrics import r2_score
 from sklearn.model_selection import GridSearchCV, KFold, cross_val_predict
 from sklearn.svm import SVC, SVR
 
-from verglas.tuning import Problem, Setting, Space, block_folds, grid_search, search_rows, swarm_search
+from verglas.tuning import (
+    Problem,
+    Setting,
+    Space,
+    block_folds,
+    fit_svc,
+    grid_search,
+    search_rows,
+    swarm_search,
+)
 from verglas.tuning.problem import MAX_ROWS
 from verglas.tuning.swarm import mutate
 
@@ -36,7 +45,41 @@ def test_of_equal_scores_the_smallest_c_wins():
     tuned = grid_search(
         Problem.classification(labels[:, None], labels, block_folds(40)), Space((1, 7), (1, 3))
     )
-    assert (tuned.score, tuned.setting) == (1, Setting(2, 2))
+    assert (tuned.score, tuned.setting.c) == (1, 2)
+
+
+@pytest.mark.parametrize(("search", "least_margin"), [(grid_search, 0.5), (swarm_search, 0.9)])
+def test_cleanly_separable_classes_get_margins_that_can_be_calibrated(search, least_margin):
+    labels = np.arange(120) % 2
+    features = np.random.default_rng(0).normal(2 * labels[:, None] - 1, 0.1, (120, 13))
+    tuned = search(Problem.classification(features, labels, block_folds(120)))
+    assert tuned.score == 1
+    assert np.abs(fit_svc(features, labels, tuned.setting).decide(features)).min() > least_margin
+    assert tuned.setting.c == 2**-5 or search is swarm_search
+
+
+def test_the_shortfall_is_the_capped_hinge_loss(blobs):
+    features, is_wet = blobs[0], blobs[1] == "wet"
+    peer = cross_val_predict(SVC(gamma=0.25), features, is_wet, cv=KFold(5), method="decision_function")
+    trial = Problem.classification(features, is_wet, block_folds(240)).trial(Setting(1, 0.25))
+    assert trial.shortfall == pytest.approx(
+        np.clip(1 - np.where(is_wet, peer, -peer), 0, 1).mean(), abs=0.005
+    )
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_even_a_tiny_swarm_tries_the_grid_around_its_best(regression, seed):
+    space = Space((1, 3), (-3, -1))
+    tuned = swarm_search(regression, space, seed=seed, particles=2, iterations=1)
+    assert tuned.score >= grid_search(regression, space).score - 0.001
+
+
+@pytest.mark.parametrize("search", [grid_search, swarm_search])
+def test_constant_features_score_as_the_commonest_class(search):
+    labels = np.arange(40) % 4 == 0
+    assert search(Problem.classification(np.ones((40, 3)), labels, block_folds(40))).score == pytest.approx(
+        0.75
+    )
 
 
 @pytest.mark.parametrize("seed", range(3))

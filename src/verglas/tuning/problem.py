@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import combinations
 from typing import Any, Self
 
 import numpy as np
@@ -35,12 +36,14 @@ class Trial:
     """One setting's cross-validation, with each row's loss.
 
     A trial that was dropped early has no ``solutions``, and its ``score`` is an estimate below the leader's.
+    ``shortfall`` is how far a classifier's held-out decisions fall short of the margin, from 0 to 1.
     """
 
     setting: Setting
     score: float
     losses: Floats
     solutions: tuple[Solution, ...] = ()
+    shortfall: float = 0.0
 
 
 def _are_near(one: Setting, other: Setting) -> bool:
@@ -113,8 +116,9 @@ class Problem:
         """Cross-validate ``setting`` fold by fold, and drop it once it has no hope against ``leader``."""
         losses, seen, solutions = np.zeros(len(self.folds)), np.zeros(len(self.folds), dtype=bool), []
         starts = leader.solutions if leader and _are_near(setting, leader.setting) else ()
-        for tested, predictions, solution in self._fold_by_fold(setting, starts):
-            errors = predictions - self.targets[tested]
+        shortfall = 0.0
+        for tested, decisions, solution in self._fold_by_fold(setting, starts):
+            errors = self._answers(decisions) - self.targets[tested]
             losses[tested] = (
                 self.weights[tested] * (errors != 0 if self.classes else errors**2) / self._total_loss
             )
@@ -125,13 +129,14 @@ class Problem:
                 # The standard error of the sum. One wild row alone never drops a setting.
                 if behind.sum() > _STANDARD_ERRORS * np.linalg.norm(behind):
                     return Trial(setting, float(leader.score - behind.sum() / seen.mean()), losses)
-        return Trial(setting, float(1 - losses.sum()), losses, tuple(solutions))
+            shortfall += self._shortfall(decisions, tested) if self.classes else 0
+        return Trial(setting, float(1 - losses.sum()), losses, tuple(solutions), shortfall)
 
     def held_out(self, setting: Setting) -> NDArray[Any]:
         """Each row's prediction (a value, or a class's sorted place) by the machine that has not seen it."""
         held_out = np.empty_like(self.targets)
-        for tested, predictions, _ in self._fold_by_fold(setting, ()):
-            held_out[tested] = predictions
+        for tested, decisions, _ in self._fold_by_fold(setting, ()):
+            held_out[tested] = self._answers(decisions)
         return held_out
 
     def usual_setting(self) -> Setting:
@@ -140,7 +145,7 @@ class Problem:
 
     def _fold_by_fold(
         self, setting: Setting, starts: tuple[Solution, ...]
-    ) -> Iterator[tuple[NDArray[np.bool_], NDArray[Any], Solution]]:
+    ) -> Iterator[tuple[NDArray[np.bool_], Floats, Solution]]:
         penalties = setting.c * self.weights
         for fold in range(self.folds.max() + 1):
             if fold < len(self.features):
@@ -158,8 +163,18 @@ class Problem:
                 weights = (starts[fold][output] if starts else 0) * penalties[dual.rows]
                 decisions[:, output] = smo.solve(kernel, *dual, weights, _TOLERANCE, max_steps)[tested]
                 solution.append(weights / penalties[dual.rows])
-            answers = count_votes(decisions, self.classes).argmax(axis=1) if self.classes else decisions[:, 0]
-            yield tested, answers, solution
+            yield tested, decisions, solution
+
+    def _answers(self, decisions: Floats) -> NDArray[Any]:
+        return count_votes(decisions, self.classes).argmax(axis=1) if self.classes else decisions[:, 0]
+
+    def _shortfall(self, decisions: Floats, tested: NDArray[np.bool_]) -> float:
+        """The ``tested`` rows' part of the mean hinge loss, capped at 1, in their own class's pairs."""
+        first, second = np.array(list(combinations(range(self.classes), 2))).T
+        own = self.targets[tested, None]
+        sides = (own == first) * 1.0 - (own == second)
+        short = (np.abs(sides) * np.clip(1 - sides * decisions, 0, 1)).sum(axis=1) / (self.classes - 1)
+        return float(self.weights[tested] @ short / self._total_loss)
 
     def _kernel(self, view: int, gamma: float) -> smo.Singles:
         kernel = self._distances[view] * np.float32(-gamma)

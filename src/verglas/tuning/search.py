@@ -1,26 +1,27 @@
 """What every search shares, and the plainest one: the grid."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import product, repeat
+from itertools import groupby, repeat
 
 import numba
-import numpy as np
 
 from verglas.progress import Progress, silent
 from verglas.tuning.problem import Problem, Trial
 from verglas.tuning.space import Setting, Space, setting_at
 
 USUAL_SPACE = Space()
+TieBreak = Callable[[Trial], tuple[float, ...]]
+"""Of trials with equal scores, the one with the smallest value leads."""
 
 
 @dataclass(frozen=True)
 class Tuned:
     """A search's best setting and its cross-validated score (accuracy or R²).
 
-    ``history`` is the best score after each iteration of the swarm, or each row of the grid.
+    ``history`` is the best score after each row of the grid, or each iteration and last look of the swarm.
     ``trials`` counts the different settings that were tried.
     """
 
@@ -36,8 +37,11 @@ class Contest:
     All of a batch race against the leader from before it, so the order in which they finish changes nothing.
     """
 
-    def __init__(self, problem: Problem, executor: Executor, *, drop_hopeless: bool) -> None:
-        self._problem, self._executor, self._drop_hopeless = problem, executor, drop_hopeless
+    def __init__(
+        self, problem: Problem, executor: Executor, tie_break: TieBreak, *, drop_hopeless: bool
+    ) -> None:
+        self._problem, self._executor = problem, executor
+        self._tie_break, self._drop_hopeless = tie_break, drop_hopeless
         self._trials: dict[Setting, Trial] = {}
         self._history: list[float] = []
         self._leader: Trial | None = None
@@ -49,8 +53,10 @@ class Contest:
         self._trials.update(
             zip(new, self._executor.map(self._problem.trial, new, repeat(rival)), strict=True)
         )
-        # Of equal scores the smallest C leads, then the smallest γ: the smoothest machine.
-        self._leader = min(self._trials.values(), key=lambda trial: (-round(trial.score, 12), trial.setting))
+        self._leader = min(
+            self._trials.values(),
+            key=lambda trial: (-round(trial.score, 12), self._tie_break(trial), trial.setting),
+        )
         return [self._trials[setting].score for setting in settings]
 
     def end_iteration(self) -> Tuned:
@@ -61,13 +67,15 @@ class Contest:
 
 
 @contextmanager
-def contest(problem: Problem, executor: Executor | None, *, drop_hopeless: bool) -> Iterator[Contest]:
+def contest(
+    problem: Problem, executor: Executor | None, tie_break: TieBreak, *, drop_hopeless: bool
+) -> Iterator[Contest]:
     """Yield a contest on ``executor``, or on a thread per core (``NUMBA_NUM_THREADS`` lowers that)."""
     if executor is not None:
-        yield Contest(problem, executor, drop_hopeless=drop_hopeless)
+        yield Contest(problem, executor, tie_break, drop_hopeless=drop_hopeless)
         return
     with ThreadPoolExecutor(min(8, numba.config.NUMBA_NUM_THREADS)) as threads:
-        yield Contest(problem, threads, drop_hopeless=drop_hopeless)
+        yield Contest(problem, threads, tie_break, drop_hopeless=drop_hopeless)
 
 
 def grid_search(
@@ -77,11 +85,18 @@ def grid_search(
     executor: Executor | None = None,
     progress: Progress = silent,
 ) -> Tuned:
-    """Cross-validate every second power of two in ``space``, in full. Of equals, the smallest C wins."""
-    penalties, *others = (np.arange(low, high + 1e-9, 2) for low, high in space.bounds)
-    with contest(problem, executor, drop_hopeless=False) as judge:
-        for done, penalty in enumerate(penalties, 1):
-            judge.scores([setting_at(point) for point in product([penalty], *others)])
+    """Cross-validate every second power of two in ``space``, in full.
+
+    Of equal scores the smallest C wins, and then the widest margins.
+    """
+    rows = [list(row) for _, row in groupby(map(setting_at, space.grid), lambda setting: setting.c)]
+    with contest(problem, executor, _smallest_c, drop_hopeless=False) as judge:
+        for done, row in enumerate(rows, 1):
+            judge.scores(row)
             tuned = judge.end_iteration()
-            progress("Grid search", done, len(penalties))
+            progress("Grid search", done, len(rows))
     return tuned
+
+
+def _smallest_c(trial: Trial) -> tuple[float, ...]:
+    return trial.setting.c, trial.shortfall

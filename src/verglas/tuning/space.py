@@ -2,6 +2,10 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import product
+from math import floor, inf
+
+from verglas.errors import VerglasError
 
 
 @dataclass(frozen=True, order=True)
@@ -11,6 +15,10 @@ class Setting:
     c: float
     gamma: float
     epsilon: float = 0.1
+
+    def __post_init__(self) -> None:
+        if not (0 < self.c < inf and 0 < self.gamma < inf and 0 <= self.epsilon < inf):
+            raise VerglasError(f"{self}: C and γ must be above zero, and ε must not be below it.")
 
 
 @dataclass(frozen=True)
@@ -28,6 +36,12 @@ class Space:
     def bounds(self) -> list[tuple[float, float]]:
         """The range of each setting that is searched, in ``Setting``'s order."""
         return [self.log2_c, self.log2_gamma, *([self.log2_epsilon] if self.log2_epsilon else [])]
+
+    @property
+    def grid(self) -> list[tuple[float, ...]]:
+        """Every second power of two, in order of C."""
+        axes = ([low + 2 * step for step in range(floor((high - low) / 2) + 1)] for low, high in self.bounds)
+        return list(product(*axes))
 
 
 def setting_at(powers: Iterable[float]) -> Setting:

@@ -8,7 +8,7 @@ import numpy as np
 from verglas.errors import VerglasError
 from verglas.progress import Progress, silent
 from verglas.tuning.machine import Floats
-from verglas.tuning.problem import Problem
+from verglas.tuning.problem import Problem, Trial
 from verglas.tuning.search import USUAL_SPACE, Tuned, contest
 from verglas.tuning.space import Space, setting_at
 
@@ -22,6 +22,12 @@ _STALLS_BEFORE_STOP = 5
 _REAL_GAIN = 0.002  # of the loss that is left
 # Settings closer than this, in powers of two, are the same setting and are tried once.
 _RESOLUTION = 0.25
+_LAST_LOOK = 3  # powers of two
+
+
+def _widest_margins(trial: Trial) -> tuple[float, ...]:
+    """Rounded, so that a far larger C does not win by a hair."""
+    return (round(trial.shortfall, 2),)
 
 
 def mutate(
@@ -50,6 +56,7 @@ def swarm_search(
 ) -> Tuned:
     """Fly ``particles`` through ``space`` for at most ``iterations``, or until mutation no longer helps.
 
+    It ends by trying the grid's settings around its best. Of equal scores the widest margins win.
     The result depends on ``seed`` alone, not on the ``executor`` (anything with its ``map``) or its workers.
     """
     if particles < 2 or iterations < 1:
@@ -65,7 +72,7 @@ def swarm_search(
     own_best, own_scores = positions.copy(), np.full(particles, -np.inf)
     stalls, record = 0, -np.inf
 
-    with contest(problem, executor, drop_hopeless=True) as judge:
+    with contest(problem, executor, _widest_margins, drop_hopeless=True) as judge:
         for done, inertia in enumerate(np.linspace(_FIRST_INERTIA, _LAST_INERTIA, iterations), 1):
             points = np.clip(np.round(positions / _RESOLUTION) * _RESOLUTION, low, high)
             if done == 1:
@@ -95,5 +102,11 @@ def swarm_search(
                 positions, velocities = mutate(positions, velocities, scores, random)
             velocities[(positions < low) | (positions > high)] *= -0.5
             positions = np.clip(positions, low, high)
+
+        # Accuracy is jagged, so a swarm on the right hill may still have stepped over the grid's best.
+        grid = np.array(space.grid)
+        steps = np.abs(grid - np.log2(astuple(tuned.setting))[: len(low)]).max(axis=1)
+        judge.scores([setting_at(point) for point in grid[steps <= _LAST_LOOK]])
+        tuned = judge.end_iteration()
     progress("Swarm search", iterations, iterations)
     return tuned
