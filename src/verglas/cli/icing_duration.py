@@ -82,9 +82,12 @@ def fit(
         model = duration.fit(examples, method.value, seed=seed, progress=progress)
     model.save(output)
     show(model.summary(), style)
-    say(f"Wrote {output}. Its folds also chose its setting: `duration compare` tests on rows that did not.")
-    if model.scores["cv_mae"] >= model.scores["median_cv_mae"]:
-        say("This model is no better than always answering the median.")
+    say(f"Wrote {output}. Tuning makes cv_mae a little too good: `duration compare` tests on unseen rows.")
+    if not model.beats_median:
+        say(
+            "Warning: this model is no better than always answering the median, beyond what luck explains. "
+            "Do not rely on its differences between rows. It needs more rows, or inputs that decide the time."
+        )
 
 
 @app.command()
@@ -146,6 +149,10 @@ def compare(
         show(_with_spreads(scores, "train_"), style, title="\nTraining rows\n")
     else:
         show(scores, style)
+    if better := comparison.better_than_median:
+        say(f"Clearly better than always answering the median: {', '.join(better)}.")
+    else:
+        say("Warning: no method is better than always answering the median, beyond what luck explains.")
     if plot:
         from verglas.icing.duration.plots import plot_comparison
 

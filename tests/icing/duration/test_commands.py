@@ -95,3 +95,28 @@ def test_episodes_feed_fit_without_a_leak(verglas, tmp_path):
     model = DurationModel.load(tmp_path / "m.verglas")
     assert model.inputs == ["surface_temp_c", "surface_trend_c_h", "air_temp_c"]
     assert model.training["split_by"] == "time"
+
+
+@pytest.mark.parametrize("name", ["Ts", "T_s (°C)", "valid"])
+def test_a_measure_may_be_named_like_a_time(verglas, films, tmp_path, name):
+    dated = films.rename({"mean_surface_temp_c": name}).with_columns(date=pl.int_range(188).cast(pl.Date))
+    dated.write_csv(tmp_path / "t.csv")
+    path = tmp_path / "m.verglas"
+    assert verglas("icing", "duration", "fit", tmp_path / "t.csv", "--method", "svr", "-o", path).code == 0
+    model = DurationModel.load(path)
+    assert (name in model.inputs, len(model.inputs), model.training["split_by"]) == (True, 7, "time")
+    answers = verglas("icing", "duration", "predict", tmp_path / "t.csv", "--model", path, "--format", "csv")
+    assert answers.csv()["minutes"].count() == 188
+
+
+def test_a_model_that_has_learnt_nothing_says_so_wherever_it_is_used(verglas, films, table, tmp_path):
+    noise, model = tmp_path / "noise.csv", tmp_path / "m.verglas"
+    films.head(60).with_columns(pl.col("minutes").shuffle(1)).write_csv(noise)
+    for source, is_useless in ((noise, True), (table, False)):
+        said = (
+            verglas("icing", "duration", "fit", source, "-o", model).err,
+            verglas("icing", "duration", "predict", source, "--model", model).out,
+        )
+        assert ["no better than" in text for text in said] == [is_useless] * 2
+        compared = verglas("icing", "duration", "compare", source, "--splits", 2).err
+        assert ("no method is better" in compared) == is_useless

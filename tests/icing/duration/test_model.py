@@ -10,6 +10,7 @@ from sklearn import metrics
 
 from verglas.errors import VerglasError
 from verglas.icing.duration import DurationModel, Examples, compare, fit, simulated_films
+from verglas.icing.duration.baseline import beats_median
 from verglas.icing.duration.scales import TargetScale
 
 
@@ -117,3 +118,21 @@ def test_scores_are_scikit_learns_metrics():
             values = [peer(split["measured"], split["predicted"]) for split in splits]
             assert scores[prefix + name] == pytest.approx(np.mean(values))
             assert scores[f"{prefix}{name}_sd"] == pytest.approx(np.std(values, ddof=1))
+
+
+@pytest.mark.parametrize("name", ["Run", "Data Set", "sample_no", "Test number", "#", "trialID"])
+def test_a_row_counter_is_not_an_input(films, name):
+    table = films.with_columns(pl.int_range(188).alias(name), biot_number=pl.col("water_film_mm") ** 2)
+    assert Examples.from_frame(table).inputs == [*films.columns[:7], "biot_number"]
+
+
+def test_a_copy_of_the_target_is_pointed_out(films):
+    notes = Examples.from_frame(films.with_columns(hours=(pl.col("minutes") / 60).round(3))).notes
+    assert [note.split()[1] for note in notes if note.startswith("Warning")] == ["hours"]
+
+
+def test_a_lead_over_the_median_must_be_more_than_luck():
+    median_errors = np.full(100, 100.0)
+    scatter = np.tile([-20, 20], 50)  # a standard error of 2
+    assert not beats_median(median_errors - 3 + scatter, median_errors)
+    assert beats_median(median_errors - 5 + scatter, median_errors)

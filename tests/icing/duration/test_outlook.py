@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
 import pytest
@@ -82,3 +84,8 @@ def test_on_a_real_forecast_the_film_never_freezes_before_the_road(at_the_start)
     assert later.min() >= 0
     assert later.max() > 0
     assert films.filter(pl.col("minutes_to_film_frozen").is_null())["film_note"].null_count() == 0
+
+
+def test_the_forecast_says_when_its_model_is_no_better_than_the_median(at_the_start):
+    useless = replace(at_the_start, scores=at_the_start.scores | {"beats_median": False})
+    assert outlook(useless)[3] == "the model is no better than the median duration"

@@ -7,12 +7,12 @@ import numpy as np
 import polars as pl
 
 from verglas.errors import VerglasError
+from verglas.icing.duration.baseline import BASELINE, beats_median
 from verglas.icing.duration.examples import MIN_ROWS, Examples
 from verglas.icing.duration.methods import METHODS
 from verglas.icing.duration.training import fit
 from verglas.progress import Progress, silent
 
-BASELINE = "median"
 CLOSE = 0.15
 """The paper's plots count an estimate as right within this share of the measured time."""
 SCORES = ("r2", "mae", "mape", "mse")
@@ -55,6 +55,15 @@ class Comparison:
 
         test, train = summary("test", "", "within_15_pct", "coverage"), summary("train", "train_")
         return by_split.group_by("method", maintain_order=True).agg(*test, *train)
+
+    @property
+    def better_than_median(self) -> list[str]:
+        """The methods whose test errors are below the median's by more than luck explains."""
+        tested = self.predictions.filter(part="test").with_columns(
+            error=(pl.col("predicted") - pl.col("measured")).abs()
+        )
+        errors = {name: tested.filter(method=name)["error"].to_numpy() for name in (*METHODS, BASELINE)}
+        return [name for name in METHODS if beats_median(errors[name], errors[BASELINE])]
 
 
 def compare(examples: Examples, *, splits: int = 5, seed: int = 0, progress: Progress = silent) -> Comparison:

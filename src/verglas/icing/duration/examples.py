@@ -1,5 +1,6 @@
 """A user's table as examples: which columns are inputs, which rows count, and how to split them."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, Self
@@ -9,9 +10,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from verglas.errors import VerglasError
-from verglas.readings import Column, ReadOptions, read_table
-from verglas.readings.sources import Sources
-from verglas.readings.spellings import bare_key, key, words
+from verglas.readings.spellings import key, words
 from verglas.tuning import group_folds, time_folds
 from verglas.tuning.machine import Floats
 
@@ -20,27 +19,21 @@ MAX_ROWS = 200_000
 MAX_INPUTS = 100
 _LARGEST_VALUE = 1e15
 _MIN_GROUPS = 3
-_GROUPS = ("group", "station", "site", "station_id", "site_id")
-_COUNTERS = {
-    "",
-    "id",
-    "no",
-    "nr",
-    "number",
-    "index",
-    "row",
-    "sample",
-    "item",
-    "episode",
-    "unnamed0",
-    "column1",
-}
-_DEFAULTS = ReadOptions()
+GROUPS = ("group", "station", "site", "station_id", "site_id")
+_COUNTER = re.compile(
+    r"(sample|item|episode|run|trial|test|experiment|case|record|obs|observation|dataset|row)?"
+    r"(id|no|nr|num|number|index)?|unnamed0|column1"
+)
+_COPY_OF_TARGET = 0.9999  # a correlation
 
 
 def identifies(name: str) -> bool:
     """Whether a column of this name says which row this is, and nothing about the road."""
-    return key(name) in {*_COUNTERS, "time", *_GROUPS} or words(name)[-1] in ("id", "uid")
+    return (
+        bool(_COUNTER.fullmatch(key(name)))
+        or key(name) in ("time", *GROUPS)
+        or words(name)[-1] in ("id", "uid")
+    )
 
 
 def numbers_in(frame: pl.DataFrame, columns: Sequence[str]) -> Floats:
@@ -75,7 +68,14 @@ class Examples:
         )
         split_by, keys = _split_keys(frame, target, notes)
         minutes = numbers_in(frame, [target])[:, 0]
-        return cls(source, target, inputs, numbers_in(frame, inputs), minutes, split_by, keys, notes)
+        values = numbers_in(frame, inputs)
+        notes += [
+            f"Warning: {name} only repeats {target} on another scale. Unless it is known before the ice "
+            f"forms, the scores mean nothing: leave it out with --ignore."
+            for name, column in zip(inputs, values.T, strict=True)
+            if _is_copy(column, minutes)
+        ]
+        return cls(source, target, inputs, values, minutes, split_by, keys, notes)
 
     @property
     def medians(self) -> Floats:
@@ -100,24 +100,10 @@ class Examples:
             yield self.take(folds < fold if in_time else folds != fold), self.take(folds == fold)
 
 
-def read_examples(
-    sources: Sources, target: str = "minutes", options: ReadOptions = _DEFAULTS, *, ignore: Sequence[str] = ()
-) -> Examples:
-    """Read a table for ``fit`` or ``compare``. The ``ignore`` columns play no part at all."""
-    if bare_key(target) in map(bare_key, ignore):
-        raise VerglasError(f"'{target}' is the target, and cannot be ignored.")
-    columns = [
-        Column(target, "number", required=True),
-        *(Column(name, "text", required=True) for name in ignore),
-    ]
-    taken = {column.name for column in columns}
-    columns += [c for c in (Column("time", "time"), Column("group", "text", _GROUPS)) if c.name not in taken]
-    # Only the order of the times matters, so their zone need not be known.
-    table = read_table(sources, columns, replace(options, timezone=options.timezone or "UTC"), others="infer")
-    source = ", ".join(map(str, sources)) if isinstance(sources, list | tuple) else str(sources)
-    frame = pl.DataFrame([column for column in table.frame if column.name not in ignore])
-    examples = Examples.from_frame(frame, target, source=source)
-    return replace(examples, notes=table.notes + examples.notes)
+def _is_copy(column: Floats, minutes: Floats) -> bool:
+    known = np.isfinite(column)
+    varies = np.ptp(column[known]) > 0 and np.ptp(minutes[known]) > 0
+    return bool(varies and abs(np.corrcoef(column[known], minutes[known])[0, 1]) > _COPY_OF_TARGET)
 
 
 def _usable_rows(frame: pl.DataFrame, target: str, source: str, notes: list[str]) -> pl.DataFrame:
@@ -196,7 +182,7 @@ def _split_keys(
     if _has_times(frame) and frame["time"].n_unique() >= _MIN_GROUPS:
         notes.append("Rows are split by time.")
         return "time", frame["time"].to_physical().to_numpy()
-    for name in _GROUPS:
+    for name in GROUPS:
         if name in frame.columns and name != target and frame[name].n_unique() >= _MIN_GROUPS:
             notes.append(f"Rows are split by {name}.")
             return "group", frame[name].cast(pl.String).fill_null("").rank("dense").to_numpy()

@@ -50,11 +50,15 @@ def method_named(name: str) -> Method:
 
 @dataclass(frozen=True, eq=False)
 class Learnt:
-    """A regression, its setting, its cross-validated MAE, and the swarm's best R² after each iteration."""
+    """A regression, its setting, and the swarm's best R² after each iteration.
+
+    ``errors`` are the absolute cross-validated errors, and ``median_errors`` the median's on the same rows.
+    """
 
     regression: Regression
     setting: tuning.Setting
-    held_out_mae: float
+    errors: Floats
+    median_errors: Floats
     history: tuple[float, ...]
 
 
@@ -92,8 +96,9 @@ def learn(
     features = _features(scaled[rows], values[rows], method)
     machine = tuning.fit_svr(features.of(scaled), values, setting, progress=progress)
     regression = Regression(input_scale, features, machine, target_scale, _margins(values[rows] - held_out))
-    mae = float(np.abs(target_scale.back(held_out) - targets[rows]).mean())
-    return Learnt(regression, setting, mae, history)
+    medians = np.array([np.median(targets[folds != fold]) for fold in range(folds.max() + 1)])
+    errors, median_errors = np.abs([target_scale.back(held_out), medians[folds[rows]]] - targets[rows])
+    return Learnt(regression, setting, errors, median_errors, history)
 
 
 def _problem(scaled: Floats, values: Floats, folds: NDArray[np.intp], method: Method) -> "tuning.Problem":

@@ -17,6 +17,7 @@ from verglas.readings.sources import Sources
 from verglas.tuning.machine import Floats
 
 _KIND, _VERSION = "icing duration", 1
+_NO_SKILL = "the model is no better than the median duration"
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,10 +41,16 @@ class DurationModel:
         """The inputs without which there is no answer."""
         return [name for name, value in zip(self.inputs, self.stand_ins, strict=True) if np.isnan(value)]
 
+    @property
+    def beats_median(self) -> bool:
+        """Whether cross-validation showed it to be clearly better than always answering the median."""
+        return bool(self.scores.get("beats_median", self.scores["cv_mae"] < self.scores["median_cv_mae"]))
+
     def summary(self) -> pl.DataFrame:
         """One row: the method, its setting, and its cross-validated MAE beside the median's."""
         setting = {name: self.settings[name] for name in ("method", "c", "gamma", "epsilon")}
         errors = {name: self.scores[name] for name in ("cv_mae", "median_cv_mae")}
+        errors["beats_median"] = self.beats_median
         power = float(self.regression.target_scale.power)
         return pl.DataFrame([setting | {"target_power": power, "rows": self.training["rows"]} | errors])
 
@@ -79,6 +86,7 @@ class DurationModel:
             np.where(missing, self.stand_ins, values)[answered[:, 0]]
         )
         remarks = [
+            pl.when(pl.Series(answered[:, 0] & (not self.beats_median))).then(pl.lit(_NO_SKILL)),
             self._listing("missing: ", lacking),
             self._listing("outside the training range: ", outside),
             self._listing("median used for missing: ", missing & varies & answered),

@@ -8,7 +8,8 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from verglas import plotting
-from verglas.icing.duration.comparison import BASELINE, CLOSE, Comparison
+from verglas.icing.duration.baseline import BASELINE
+from verglas.icing.duration.comparison import CLOSE, Comparison
 from verglas.icing.duration.methods import METHODS
 
 _MOST_POINTS = 2000

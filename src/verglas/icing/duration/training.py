@@ -5,6 +5,7 @@ from dataclasses import asdict
 import numpy as np
 
 from verglas.errors import VerglasError
+from verglas.icing.duration.baseline import beats_median
 from verglas.icing.duration.examples import MIN_ROWS, Examples
 from verglas.icing.duration.methods import learn, method_named
 from verglas.icing.duration.model import DurationModel
@@ -26,9 +27,7 @@ def fit(
     lowest, highest = values.min(axis=0), values.max(axis=0)
     is_optional = (missing.mean(axis=0) >= _OFTEN_MISSING) | (lowest == highest)
 
-    folds = examples.folds()
-    learnt = learn(values, minutes, folds, method_named(method), seed=seed, progress=progress)
-    others_median = np.array([np.median(minutes[folds != fold]) for fold in range(folds.max() + 1)])
+    learnt = learn(values, minutes, examples.folds(), method_named(method), seed=seed, progress=progress)
     return DurationModel(
         examples.inputs,
         lowest,
@@ -38,8 +37,9 @@ def fit(
         settings={"method": method, "seed": seed, **asdict(learnt.setting)},
         training={"target": examples.target, "rows": len(minutes), "split_by": examples.split_by},
         scores={
-            "cv_mae": learnt.held_out_mae,
-            "median_cv_mae": float(np.abs(minutes - others_median[folds]).mean()),
+            "cv_mae": float(learnt.errors.mean()),
+            "median_cv_mae": float(learnt.median_errors.mean()),
+            "beats_median": beats_median(learnt.errors, learnt.median_errors),
             "history": list(learnt.history),
         },
     )

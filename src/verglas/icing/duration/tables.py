@@ -1,0 +1,67 @@
+"""Examples from a user's files."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import polars as pl
+
+from verglas.errors import VerglasError
+from verglas.icing.duration.examples import GROUPS, Examples
+from verglas.readings import Column, ReadOptions, Table, read_table
+from verglas.readings.sources import Sources
+from verglas.readings.spellings import bare_key
+from verglas.readings.time_columns import is_time_name
+
+_SMALLER_THAN_ANY_DATE = 1000
+_DEFAULTS = ReadOptions()
+
+
+def read_examples(
+    sources: Sources, target: str = "minutes", options: ReadOptions = _DEFAULTS, *, ignore: Sequence[str] = ()
+) -> Examples:
+    """Read a table for ``fit`` or ``compare``. The ``ignore`` columns play no part at all."""
+    if bare_key(target) in map(bare_key, ignore):
+        raise VerglasError(f"'{target}' is the target, and cannot be ignored.")
+    columns = [
+        Column(target, "number", required=True),
+        *(Column(name, "text", required=True) for name in ignore),
+    ]
+    columns += _unless_taken(Column("group", "text", GROUPS), columns)
+    # Only the order of the times matters, so their zone need not be known.
+    table = _with_times(sources, columns, replace(options, timezone=options.timezone or "UTC"))
+    source = ", ".join(map(str, sources)) if isinstance(sources, list | tuple) else str(sources)
+    frame = pl.DataFrame([column for column in table.frame if column.name not in ignore])
+    examples = Examples.from_frame(frame, target, source=source)
+    return replace(examples, notes=table.notes + examples.notes)
+
+
+def _unless_taken(column: Column, columns: list[Column]) -> list[Column]:
+    return [] if any(other.name == column.name for other in columns) else [column]
+
+
+def _with_times(sources: Sources, columns: list[Column], options: ReadOptions) -> Table:
+    """Read the table with its times. Small numbers under a name such as ``Ts`` are a measure, not times."""
+
+    def read(declared: list[Column]) -> Table:
+        return read_table(
+            sources, declared + _unless_taken(Column("time", "time"), declared), options, "infer"
+        )
+
+    try:
+        return read(columns)
+    except VerglasError:
+        paths = [Path(path) for path in (sources if isinstance(sources, list | tuple) else [sources])]
+        # A pipe cannot be read twice.
+        if "time" in options.columns or not all(path.is_file() or path.is_dir() for path in paths):
+            raise
+        measures = [
+            Column(own.name, "number")
+            for own in read_table(sources, columns, options, "infer").frame
+            if own.dtype.is_numeric()
+            and is_time_name(own.name)
+            and (own.abs() < _SMALLER_THAN_ANY_DATE).all()
+        ]
+        if not measures:
+            raise
+    return read(columns + [new for measure in measures for new in _unless_taken(measure, columns)])
