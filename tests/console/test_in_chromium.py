@@ -48,11 +48,15 @@ def test_alerts_are_answered_from_the_board(served, signed_in):
     page.locator(".alert", has_text="Frozen Pass").get_by_role("button", name="Acknowledge").click()
     expect(page.locator(".alert", has_text="Frozen Pass")).to_have_count(0)
     assert served.alert_at("frozen").acknowledged_by == "kari"
+    page.get_by_role("button", name="Acknowledge").first.evaluate(
+        "button => button.dispatchEvent(new MouseEvent('click', {detail: 2, bubbles: true, cancelable: true}))"
+    )
 
     page.locator(".alert", has_text="onerror").get_by_role("button", name="Snooze").click()
     page.get_by_role("button", name="30 min").click()
     expect(page.locator("#said")).to_contain_text(served.markup)
     assert served.alert_at(ODD).snoozed_until.isoformat() == "2026-02-10T20:30:00+00:00"
+    assert served.alert_at(ODD).acknowledged_by is None, "the second half of a double click counted"
 
     page.locator("tr[data-key=frozen]").get_by_role("button", name="Decide").click()
     page.get_by_role("button", name="No action").click()

@@ -79,7 +79,8 @@ def cleared_table(visit: Visit, alerts: Sequence[Alert]) -> Node:
             alert_link(alert),
             visit.clock(alert.raised_at),
             visit.clock(alert.cleared_at),
-            alert.cleared_at and duration((alert.cleared_at - alert.raised_at).total_seconds() / 60),
+            alert.cleared_at is not None
+            and duration((alert.cleared_at - alert.raised_at).total_seconds() / 60),
             alert.acknowledged_by or "nobody",
         ]
         for alert in alerts

@@ -111,7 +111,9 @@ def _row(visit: Visit, site: Site) -> Node:
     link = h.a(href=address("/site", id=site.id), data_row=True)[site.name]
     return h.tr(data_key=site.id)[
         h.td(".status")[status_badge(site.status)],
-        h.th(".name", scope="row")[two_lines(link, post(site.route, site.km))],
+        h.th(".name", scope="row")[
+            two_lines(link, post(site.route, site.km) or (site.id != site.name and site.id))
+        ],
         h.td(".onset", data_label="Ice at")[two_lines(*outlook.onset(visit, site))],
         h.td(".cause")[two_lines(*outlook.cause(visit, site))],
         h.td(".treat", data_label="Treat by")[two_lines(*outlook.treat_by(visit, site))],

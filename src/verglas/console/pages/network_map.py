@@ -84,17 +84,21 @@ def network_map(visit: Visit, *, movable: bool = False) -> Node:
     # The most urgent are drawn last, so that nothing hides them.
     pins = [
         _pin(visit, site, at[site.id], {"near": small.get(site.id), "far": large.get(site.id)}, movable)
+        if movable or len(seen) <= _CROWD
+        else _dot(site, at[site.id])
         for site in reversed(seen)
     ]
     console, unplaced = visit.room.settings.console, len(visit.sites) - len(world)
+    routes = [] if console.map_tiles else list(_routes(visit, at))
     notes = [
-        unplaced and f"{counted(unplaced, 'site')} without a position",
-        console.map_credit if console.map_tiles else "Lines join each route's sites",
+        f"{counted(unplaced, 'site')} without a position" if unplaced else "",
+        console.map_credit if console.map_tiles else "",
+        "Lines join each route's sites" if routes else "",
     ]
     return h.div(class_=["map", {"crowded": len(seen) > _CROWD}], data_view=movable and window.moved())[
         h.svg(".world", role="group", aria_label="Map of the sites")[
             h.g(".tiles")[console.map_tiles and list(_tiles(console.map_tiles, window))],
-            h.g(".routes")[not console.map_tiles and list(_routes(visit, at))],
+            h.g(".routes")[routes],
             h.g[pins],
         ],
         h.svg(".scale", aria_hidden="true")[_scale(window)],
@@ -107,12 +111,18 @@ def _share(value: float) -> str:
     return f"{value * 100:.2f}%"
 
 
+def _dot(site: Site, point: Point) -> Node:
+    """In a crowd on the small map, where no site could be picked out, the shape alone."""
+    risk = RISK_OF[site.status]
+    return h.text(f".dot.{risk}", x=_share(point[0]), y=_share(point[1]))[RISKS[risk][0]]
+
+
 def _pin(visit: Visit, site: Site, point: Point, sides: dict[str, str | None], focusable: bool) -> Node:
     risk, labels = RISK_OF[site.status], []
     for size, side in sides.items():
         if side:
             x, y = _LABEL_AT[side]
-            is_timed = size == "far" and site.ice_at and site.ice_at > visit.now
+            is_timed = size == "far" and site.ice_at is not None and site.ice_at > visit.now
             onset = is_timed and h.tspan(dx=5)[visit.clock(site.ice_at)]
             labels.append(h.text(f".{size}.{side}", x=x, y=y + 4)[site.name, onset])
     link = h.a(href=address("/site", id=site.id), tabindex=None if focusable else -1)[

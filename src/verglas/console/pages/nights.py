@@ -36,16 +36,7 @@ def page(visit: Visit) -> Page:
         figure("False alarms", sum(night.false_alarms for night in nights)),
         figure("Alerts", sum(night.alerts for night in nights)),
     ]
-    rows = (
-        [
-            h.a(href=visit.here(night=night.date), aria_current=night is chosen and "true", data_row=True)[
-                _name(night)
-            ],
-            *(str(count) for count in (night.alerts, night.hits, night.misses, night.false_alarms)),
-            _warning(night.median_warning_min),
-        ]
-        for night in nights
-    )
+    rows = (_night(visit, night, is_chosen=night is chosen) for night in nights)
     events = sorted(chosen.events, key=lambda event: list(_OUTCOMES).index(event.outcome))
     by_night = table(["Night", "Alerts", "Hits", "Misses", "False alarms", "Median warning"], rows)
     by_site = table(
@@ -58,6 +49,12 @@ def page(visit: Visit) -> Page:
         panel(_name(chosen), by_site, kind="compact"),
     ]
     return Page("Past nights", [heading("Past nights", _MEANING), h.div(".columns.even")[halves]])
+
+
+def _night(visit: Visit, night: Night, *, is_chosen: bool) -> list[Node]:
+    link = h.a(href=visit.here(night=night.date), aria_current=is_chosen and "true", data_row=True)
+    counts = night.alerts, night.hits, night.misses, night.false_alarms
+    return [link[_name(night)], *counts, _warning(night.median_warning_min)]
 
 
 def _name(night: Night) -> str:

@@ -7,6 +7,7 @@ from verglas.console.parts import RISKS, shape, state_word
 from verglas.console.visit import NOTHING, Visit, chance, sentence, signed
 from verglas.icing import Status
 from verglas.service.views import Band, Site
+from verglas.surface import State
 
 STRIP_HOURS = 6
 
@@ -18,7 +19,11 @@ def onset(visit: Visit, site: Site) -> tuple[Node, Node]:
         return "Now", None
     if site.ice_at is None:
         return "Now" if site.status is Status.SNOW else NOTHING, None
-    spread = site.ice_from and site.ice_until and f"{visit.hour(site.ice_from)}–{visit.hour(site.ice_until)}"
+    spread = (
+        site.ice_from is not None
+        and site.ice_until is not None
+        and f"{visit.hour(site.ice_from)}–{visit.hour(site.ice_until)}"
+    )
     return visit.clock(site.ice_at), spread
 
 
@@ -29,11 +34,12 @@ def cause(visit: Visit, site: Site) -> tuple[Node, Node]:
         return sentence(site.cause or "cause unknown"), None
     if site.ice_at is None:
         return None, site.lowest_c is not None and f"Lowest {visit.degrees(site.lowest_c)}"
-    return sentence(site.cause or "cause unknown"), f"{chance(site.p_ice)} · {visit.relative(site.ice_at)}"
+    words = site.cause or ("if it turns wet" if site.state is State.DRY else "cause unknown")
+    return sentence(words), f"{chance(site.p_ice)} · {visit.relative(site.ice_at)}"
 
 
 def treat_by(visit: Visit, site: Site) -> tuple[Node, Node]:
-    treated = site.treated_at and f"✓ treated {visit.clock(site.treated_at)}"
+    treated = site.treated_at is not None and f"✓ treated {visit.clock(site.treated_at)}"
     if site.treat_by is None:
         return NOTHING, treated
     if site.treat_by <= visit.now:
@@ -47,7 +53,7 @@ def surface(visit: Visit, site: Site) -> tuple[Node, Node]:
     newest = max((source.time for source in site.sources if source.time), default=None)
     heard = newest if site.surface_temp_c is None else site.observed_at
     temperature = site.surface_temp_c is not None and [visit.degrees(site.surface_temp_c), " "]
-    differs = site.disagreement and h.span(".differs", title=site.disagreement)[" · sensors differ"]
+    differs = site.disagreement and h.span(".differs", title=site.disagreement)[" · sensors\u00a0differ"]
     return [temperature, state_word(site.state)], [visit.relative(heard), differs]
 
 

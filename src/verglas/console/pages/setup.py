@@ -57,7 +57,10 @@ def outages_table(visit: Visit, outages: Sequence[Outage]) -> Node:
 
 def _training(visit: Visit) -> Node:
     training = visit.room.cameras.training()
-    last = training.started_at and f"Started {visit.relative(training.started_at)}: {training.status}. "
+    last = (
+        training.started_at is not None
+        and f"Started {visit.relative(training.started_at)}: {training.status}. "
+    )
     button = h.div(".actions")[h.button(disabled=training.status == "running")["Retrain the cameras"]]
     return panel(
         "Camera model",

@@ -55,7 +55,7 @@ def _figures(visit: Visit, site: Site) -> Node:
     logged = next((each.time for each in site.sources if each.source is Source.STATION), None)
     return h.dl(".figures.panel", data_key="figures")[
         figure("Ice at", *outlook.onset(visit, site)),
-        site.ice_at and figure("Cause and chance", *outlook.cause(visit, site)),
+        site.ice_at is not None and figure("Cause and chance", *outlook.cause(visit, site)),
         figure("Treat by", *outlook.treat_by(visit, site)),
         figure("Surface now", *outlook.surface(visit, site)),
         site.air_temp_c is not None
@@ -117,5 +117,5 @@ def _camera(visit: Visit, site_id: str, camera: CameraStatus) -> Node:
         "Camera",
         camera_view(visit, site_id, camera, blocks=blocks),
         camera_buttons(visit, site_id, camera),
-        aside=camera.time and switch["Hide the block map" if blocks else "Show the block map"],
+        aside=camera.time is not None and switch["Hide the block map" if blocks else "Show the block map"],
     )

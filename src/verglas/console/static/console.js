@@ -77,6 +77,8 @@ document.addEventListener("input", ({ target }) => {
 document.addEventListener("click", (event) => {
   const control = event.target.closest("button, a");
   const { dialog: dialogAddress, cookie, close, print, inPlace } = control?.dataset ?? {};
+  // The second half of a double click would answer whichever alert had moved up into the first one's place.
+  if (event.detail > 1 && control?.matches("main button")) return event.preventDefault();
   if (dialogAddress) openDialog(dialogAddress);
   if (close !== undefined) dialog.close();
   if (print !== undefined) window.print();
