@@ -4,7 +4,7 @@ import io
 from collections import OrderedDict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from datetime import datetime
+from datetime import UTC, datetime
 from threading import Lock
 from typing import TYPE_CHECKING
 
@@ -66,6 +66,7 @@ class CameraDesk:
         eye, now = self._eye(site_id), self._situation.clock()
         if time and (time.tzinfo is None or time > now + CLOCK_SLACK):
             raise VerglasError(f"The picture's time, {time.isoformat()}, has no zone or is in the future.")
+        time = time and time.astimezone(UTC)
         with eye.lock:
             try:
                 jpeg = _as_jpeg(picture)

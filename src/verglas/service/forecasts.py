@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 
 from verglas import icing
+from verglas.icing.nowcast.lessons import Lessons
 from verglas.icing.places import Places
 from verglas.icing.treatment import advise
 from verglas.network.freshness import age_limit
@@ -84,11 +85,13 @@ class Forecaster:
         where = (self.stations[axis].to_numpy() for axis in ("latitude", "longitude"))
         return Places(self.stations["station"], np.zeros(self.stations.height, np.int64), *where)
 
-    def answers(self, log: pl.DataFrame, now: datetime) -> dict[str, StationAnswer]:
+    def learn(self, log: pl.DataFrame, now: datetime) -> Lessons:
+        """What each station's past errors teach for this day."""
+        return icing.learn(log, self.stations, model=self._model, at=now)
+
+    def answers(self, log: pl.DataFrame, lessons: Lessons, now: datetime) -> dict[str, StationAnswer]:
         """For each station of ``log``."""
-        if log.select((pl.col("time") > now).all()).item():
-            return {}
-        made = icing.forecast(log, self.stations, model=self._model, at=now)
+        made = icing.forecast(log, self.stations, model=self._model, at=now, lessons=lessons)
         measured = self._prospects(made.sites, made.curves)
         dry = made.sites.filter(pl.col("station").is_in(self._watched_otherwise))
         if_wet = self._prospects(*_as_if_wet(dry, made.curves)) if dry.height else {}

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from datetime import UTC
 from typing import Literal, Self
 
 import polars as pl
@@ -38,15 +39,16 @@ class ControlRoom:
     def __init__(
         self, settings: Settings, clock: Clock = wall_clock, exercise: Exercise | None = None
     ) -> None:
-        self.settings, self.now, self.exercise = settings, clock, exercise
+        self.settings, self.exercise = settings, exercise
+        self.now: Clock = lambda: clock().astimezone(UTC)
         sites = all_sites(settings)
         if not exercise:
             _check_files(settings, sites)
         with ExitStack() as stack:
             stack.enter_context(sole_use(settings))
             self.store = stack.enter_context(Store(settings.database_url))
-            situation = Situation(settings, sites, self.store, clock)
-            self._watch = watch = Watch(situation)
+            situation = Situation(settings, sites, self.store, self.now)
+            self._watch = watch = Watch(situation, patient=exercise == "replay")
             self.cameras = CameraDesk(situation, watch)
             self.intake = Intake(situation, self.cameras)
             self.sites = SiteDesk(situation, watch, self.cameras)

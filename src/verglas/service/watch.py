@@ -11,6 +11,7 @@ from typing import Literal
 
 import polars as pl
 
+from verglas.icing.nowcast.lessons import Lessons
 from verglas.network.episodes import Episode
 from verglas.network.silence import NO_FEED, FeedHealth, feed_health
 from verglas.network.terms import AlertKind, Source
@@ -18,6 +19,7 @@ from verglas.readings.notes import listed
 from verglas.service.alert_book import AlertBook
 from verglas.service.assessment import Assessment
 from verglas.service.forecasts import Forecaster, StationAnswer
+from verglas.service.learner import Learner
 from verglas.service.situation import Situation
 from verglas.service.views import Banner, Board, Feed, Site
 from verglas.service.window import SPAN
@@ -31,9 +33,10 @@ _log = logging.getLogger(__name__)
 class Watch:
     """Readers take ``board``, ``sites`` and ``answers`` without a lock: each is replaced, never changed."""
 
-    def __init__(self, situation: Situation) -> None:
+    def __init__(self, situation: Situation, patient: bool) -> None:
         self._situation = situation
         self._forecaster = Forecaster(situation.settings, situation.sites)
+        self._learner = Learner(situation.window, self._learn, patient)
         self.book = AlertBook(situation.store, situation.settings.alerts, situation.clock())
         self.answers: Mapping[str, StationAnswer] = {}
         self.board = Board(version=0, time=situation.clock(), sites=[], alerts=[], feeds=[], banners=[])
@@ -130,12 +133,18 @@ class Watch:
         if not (everything or changed):
             return
         needed = None if everything else self._forecaster.needed_for(changed)
-        log = window.log if needed is None else window.log.filter(pl.col("station").is_in(needed))
-        answers = self._forecaster.answers(self._in_service(log, now), now)
+        log, answers = self._in_service(window.log, now), {}
+        part = log if needed is None else log.filter(pl.col("station").is_in(needed))
+        if (part["time"] <= now).any():
+            answers = self._forecaster.answers(part, self._learner.lessons(log, now), now)
         if needed is None:
             self.answers, self._all_forecast_at = answers, now
         else:
             self.answers = {**self.answers, **{site: answers[site] for site in changed & answers.keys()}}
+
+    def _learn(self, log: pl.DataFrame, now: datetime) -> Lessons:
+        usable = self._in_service(log, now)
+        return self._forecaster.learn(usable if usable.height else log, now)
 
     def _in_service(self, log: pl.DataFrame, now: datetime) -> pl.DataFrame:
         """What a station sent while out of service counts for nothing, for its neighbours too."""

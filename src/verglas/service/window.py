@@ -8,36 +8,43 @@ import polars as pl
 
 from verglas.icing.arrays import instant
 from verglas.icing.forecasting import HISTORY, since
+from verglas.icing.nowcast.lessons import LEARNING_PERIOD
 
 SPAN = timedelta(microseconds=HISTORY)
+_FORECAST_SPAN = timedelta(microseconds=HISTORY - LEARNING_PERIOD)
 _KEY = "key"
-_MOST_ROWS = 1_500_000
+_MOST_ROWS = 1_400_000
 _SLACK = 1.1
 _IN_FULL, _BY_THE_MINUTE = timedelta(minutes=2), timedelta(hours=12)
+_TIME = pl.col("time")
 
 
 class Window:
-    """Any thread may ``add``. One at a time may call the rest."""
+    """Any thread may ``add``, and one at a time may ``settle``.
+
+    The days that only the daily learning reads are held apart, so that no refresh has to copy them.
+    """
 
     def __init__(self, sites: Iterable[str]) -> None:
         self._sites = pl.Enum(sorted(sites))
-        self._frame = pl.DataFrame(
-            schema={
-                "station": pl.String,
-                "time": pl.Datetime("us", "UTC"),
-                "surface_temp_c": pl.Float64,
-                _KEY: pl.Int128,
-            }
-        )
+        types = {"station": pl.String, "time": pl.Datetime("us", "UTC"), "surface_temp_c": pl.Float64}
+        self._recent = self._older = pl.DataFrame(schema=types | {_KEY: pl.Int128})
         self._arrivals: list[pl.DataFrame] = []
         self._lock = Lock()
         self._thin_at = _MOST_ROWS
         self._trimmed_at: datetime | None = None
+        self.late_rows = 0
+        """How many rows have arrived over six hours late, as when history is loaded."""
 
     @property
     def log(self) -> pl.DataFrame:
-        """By station and time."""
-        return self._frame.drop(_KEY)
+        """What a forecast reads, by station and time."""
+        return self._recent.drop(_KEY)
+
+    def history(self) -> pl.DataFrame:
+        """What the daily learning reads."""
+        recent = self._recent
+        return _merged(self._older, recent).drop(_KEY)
 
     @property
     def waiting(self) -> int:
@@ -48,7 +55,7 @@ class Window:
         """Take rows of known sites, in any order. One replaces the row with its station and time."""
         if log.height:
             station = pl.col("station").cast(self._sites).to_physical().cast(pl.Int128)
-            keyed = log.with_columns((station * 2**62 + pl.col("time").dt.epoch("us")).alias(_KEY))
+            keyed = log.with_columns((station * 2**62 + _TIME.dt.epoch("us")).alias(_KEY))
             with self._lock:
                 self._arrivals.append(keyed)
 
@@ -58,36 +65,41 @@ class Window:
             if not self._arrivals:
                 return set()
             arrived = pl.concat(self._arrivals, how="diagonal")
-            is_due = arrived["time"].dt.epoch("us") <= instant(now)
+            is_due = arrived["time"] <= now
             self._arrivals = [] if is_due.all() else [arrived.filter(~is_due)]
         new = arrived.filter(is_due).unique(_KEY, keep="last").sort(_KEY)
         if new.is_empty():
             return set()
-        both = pl.concat([self._frame.clear(), new], how="diagonal")
-        old = pl.concat([both.clear(), self._frame], how="diagonal")
-        replaced = old[_KEY].is_in(both[_KEY].implode())
-        self._frame = (old.filter(~replaced) if replaced.any() else old).merge_sorted(both, _KEY).rechunk()
-        self._shrink(now)
+        self.late_rows += int((new["time"] < now - timedelta(hours=6)).sum())
+        self._recent = _merged(self._recent, new)
+        if self._recent.height > self._thin_at:
+            self._recent = _thinned(self._recent, now)
+            self._thin_at = max(_MOST_ROWS, int(self._recent.height * _SLACK))
+        start = now - _FORECAST_SPAN
+        if not self._trimmed_at or now - self._trimmed_at > timedelta(hours=6) or (new["time"] < start).any():
+            self._older = since(_merged(self._older, self._recent.filter(start > _TIME)), instant(now - SPAN))
+            self._recent, self._trimmed_at = since(self._recent, instant(start)), now
         return set(new["station"].unique())
 
-    def _shrink(self, now: datetime) -> None:
-        if self._trimmed_at is None or now - self._trimmed_at > timedelta(hours=1):
-            self._frame, self._trimmed_at = since(self._frame, instant(now - SPAN)), now
-        if self._frame.height > self._thin_at:
-            self._frame = _thinned(self._frame, now)
-            self._thin_at = max(_MOST_ROWS, int(self._frame.height * _SLACK))
+
+def _merged(old: pl.DataFrame, new: pl.DataFrame) -> pl.DataFrame:
+    """Both are in order. A new row replaces an old one with the same key."""
+    new = pl.concat([old.clear(), new], how="diagonal")
+    if old.is_empty():
+        return new
+    old = pl.concat([new.clear(), old], how="diagonal")
+    places = old[_KEY].search_sorted(new[_KEY]).clip(0, old.height - 1)
+    if len(replaced := places.filter(old[_KEY].gather(places) == new[_KEY])):
+        old = old.filter(pl.repeat(True, old.height, eager=True).scatter(replaced, False))
+    return old.merge_sorted(new, _KEY).rechunk()
 
 
 def _thinned(frame: pl.DataFrame, now: datetime) -> pl.DataFrame:
     """The last reading of each minute, and after 12 hours of each quarter, which is the forecast's step."""
-    time = pl.col("time")
-    slot = (
-        pl.when(time > now - _IN_FULL)
-        .then(time)
-        .when(time > now - _BY_THE_MINUTE)
-        .then(time.dt.truncate("1m"))
-        .otherwise(time.dt.truncate("15m"))
-    )
-    # Where a station sends its surface temperature in rows of its own, both kinds of row are kept.
-    kind = pl.struct("station", slot.alias("slot"), pl.col("surface_temp_c").is_null().alias("bare"))
-    return frame.filter(kind.is_last_distinct())
+    minute = 60 * 10**6
+    step = pl.when(now - _IN_FULL < _TIME).then(1).when(now - _BY_THE_MINUTE < _TIME).then(minute)
+    slot = pl.col(_KEY) - _TIME.dt.epoch("us") % step.otherwise(15 * minute)
+    # A station may send its surface temperature in rows of its own, and the last of those is kept too.
+    measured = pl.when(pl.col("surface_temp_c").is_not_null()).then(slot)
+    is_last_measured = (measured != measured.shift(-1).backward_fill().fill_null(-1)).fill_null(False)
+    return frame.filter(slot.ne_missing(slot.shift(-1)) | is_last_measured)

@@ -3,10 +3,10 @@
 from datetime import datetime
 from typing import Annotated, Any, Literal
 
-from pydantic import AwareDatetime, Field
+from pydantic import Field
 
 from verglas.network.terms import Source
-from verglas.service.views.base import Form, View
+from verglas.service.views.base import Form, Moment, View
 
 Words = Annotated[str, Field(max_length=2000, pattern=r"^[^\x00]*$")]
 RequestKey = Annotated[str, Field(min_length=1, max_length=64, pattern=r"^[\w.:-]+$")]
@@ -43,7 +43,7 @@ class NewOutage(Form):
 
     source: Source
     reason: Annotated[Words, Field(min_length=1)]
-    until: AwareDatetime
+    until: Moment
 
 
 class Outage(View):

@@ -3,9 +3,9 @@
 from datetime import datetime
 from typing import Annotated, Literal
 
-from pydantic import AwareDatetime, Field
+from pydantic import Field
 
-from verglas.service.views.base import Form, View
+from verglas.service.views.base import Form, Moment, View
 from verglas.service.views.decisions import RequestKey, Words
 
 Value = str | float
@@ -20,7 +20,7 @@ class NewIncident(Form):
     km: float | None = None
     latitude: Annotated[float, Field(ge=-90, le=90)] | None = None
     longitude: Annotated[float, Field(ge=-180, le=180)] | None = None
-    time: AwareDatetime | None = None
+    time: Moment | None = None
     """Now, unless given."""
     description: Words = ""
     facts: Facts = Field(default_factory=dict)
@@ -32,7 +32,7 @@ class NewIncident(Form):
 class IncidentClosing(Form):
     """How an incident ended."""
 
-    time: AwareDatetime | None = None
+    time: Moment | None = None
     """When the road was clear: now, unless given."""
     response: Words = ""
     """What was done. Part several things with ``;``."""

@@ -1,0 +1,54 @@
+"""The icing engine's daily learning, kept off the refresh where it would hold that up."""
+
+import logging
+import time
+from collections.abc import Callable
+from datetime import datetime
+from threading import Thread
+
+import polars as pl
+
+from verglas.icing.arrays import DAY, instant
+from verglas.icing.nowcast.lessons import Lessons
+from verglas.service.window import Window
+
+_QUICK_ROWS = 50_000
+_MUCH_HISTORY = 0.05
+_REST_S = 120.0
+_log = logging.getLogger(__name__)
+
+
+class Learner:
+    """Learns once a day, and when much history arrives. A ``patient`` one always waits for the result."""
+
+    def __init__(
+        self, window: Window, learn: Callable[[pl.DataFrame, datetime], Lessons], patient: bool
+    ) -> None:
+        self._window, self._learn, self._patient = window, learn, patient
+        self._lessons: Lessons | None = None
+        self._day: int | None = None
+        self._late_rows = 0
+        self._resting_until = 0.0
+
+    def lessons(self, log: pl.DataFrame, now: datetime) -> Lessons:
+        """Today's lessons or, while those are being learnt, the last. ``log`` is the forecast's own."""
+        day, late_rows = instant(now) // DAY, self._window.late_rows
+        if self._lessons and self._lessons.day > day:
+            self._lessons = None
+        if day != self._day or late_rows - self._late_rows > _MUCH_HISTORY * log.height:
+            if self._patient or log.height <= _QUICK_ROWS:
+                self._lessons = self._learn(self._window.history(), now)
+                self._day, self._late_rows = day, late_rows
+            elif time.monotonic() >= self._resting_until:
+                self._day, self._late_rows, self._resting_until = day, late_rows, float("inf")
+                Thread(target=self._learn_aside, args=(now,), name="verglas-learning", daemon=True).start()
+        # One reading teaches nothing, so the model's own answer stands.
+        return self._lessons or self._learn(log.head(1).with_columns(time=now), now)
+
+    def _learn_aside(self, now: datetime) -> None:
+        try:
+            self._lessons = self._learn(self._window.history(), now)
+        except Exception:
+            _log.exception("The daily learning failed, so the last lessons stay in use")
+        finally:
+            self._resting_until = time.monotonic() + _REST_S

@@ -1,0 +1,108 @@
+"""A small control room on a set clock, with simulated sensors."""
+
+import io
+import time
+from contextlib import ExitStack
+from datetime import UTC, datetime, timedelta
+
+import numpy as np
+import polars as pl
+import pytest
+from PIL import Image
+
+from verglas import camera, radar
+from verglas.service.clock import SetClock
+from verglas.service.room import ControlRoom
+from verglas.service.settings import Settings
+from verglas.surface import State
+
+_SURFACES = {"dry": ((135, 130, 120), 14), "wet": ((70, 80, 105), 9), "snow": ((225, 228, 240), 7)}
+
+
+@pytest.fixture
+def clock():
+    return SetClock(datetime(2026, 1, 10, 3, tzinfo=UTC))
+
+
+@pytest.fixture
+def open_room(tmp_path, clock):
+    """Open a room with these sites, after closing the last one. All share one data folder."""
+    with ExitStack() as stack:
+
+        def reopen(*sites, **settings):
+            stack.close()
+            listed = [{"id": site} if isinstance(site, str) else site for site in sites]
+            return stack.enter_context(
+                ControlRoom(Settings(data=tmp_path / "data", sites=listed, **settings), clock)
+            )
+
+        yield reopen
+
+
+@pytest.fixture
+def report(clock):
+    """Let some minutes pass, send a reading from each site, and refresh."""
+
+    def send(room, after_min=0, feed="logger", **sites):
+        clock.now += timedelta(minutes=after_min)
+        rows = [
+            f"{site},{clock.now.isoformat()},{celsius},{state}\n" for site, (celsius, state) in sites.items()
+        ]
+        if rows:
+            room.intake.readings(
+                "".join(["station,time,surface_temp_c,surface_state\n", *rows]).encode(), feed
+            )
+        return room.refresh()
+
+    return send
+
+
+@pytest.fixture(scope="session")
+def eventually():
+    def wait(condition):
+        deadline = time.monotonic() + 60
+        while not condition():
+            assert time.monotonic() < deadline, "it never happened"
+            time.sleep(0.05)
+
+    return wait
+
+
+@pytest.fixture(scope="session")
+def frame():
+    def simulated(state, seed=0):
+        random = np.random.default_rng([seed, list(_SURFACES).index(state)])
+        colour, grain = _SURFACES[state]
+        levels = np.array(colour) + random.normal(0, 2, 3) + random.normal(0, grain, (140, 140, 1))
+        content = io.BytesIO()
+        Image.fromarray(levels.clip(0, 255).astype(np.uint8)).save(content, "JPEG", quality=95)
+        return content.getvalue()
+
+    return simulated
+
+
+@pytest.fixture(scope="session")
+def camera_model(frame, tmp_path_factory):
+    path = tmp_path_factory.mktemp("camera") / "camera.verglas"
+    examples = [
+        camera.Example(frame(state, seed), State(state)) for state in _SURFACES for seed in range(90, 96)
+    ]
+    camera.train(examples, features="classic").save(path)
+    return path
+
+
+@pytest.fixture(scope="session")
+def sweeps():
+    def simulated(labels, end, seed=1):
+        times = pl.Series("time", [end - timedelta(minutes=back) for back in reversed(range(len(labels)))])
+        return radar.simulated_sweeps(labels, vehicles=0, seed=seed).with_columns(times)
+
+    return simulated
+
+
+@pytest.fixture(scope="session")
+def radar_model(sweeps, tmp_path_factory):
+    path = tmp_path_factory.mktemp("radar") / "radar.verglas"
+    labels = [label for label in ("dry", "water", "ice") * 2 for _ in range(80)]
+    radar.train(sweeps(labels, datetime(2025, 1, 1, tzinfo=UTC), seed=0), similarity="bayes").save(path)
+    return path

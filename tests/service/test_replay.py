@@ -1,0 +1,61 @@
+from datetime import timedelta
+
+import polars as pl
+import pytest
+from polars.testing import assert_frame_equal
+
+from verglas import icing
+from verglas.errors import VerglasError
+from verglas.icing.simulation import SIMULATED_EVENING, simulated_network
+from verglas.readings import ReadOptions, parse_time, read_station_log, read_stations
+from verglas.service.replay import Replay
+from verglas.service.settings import Settings
+
+
+def agree(log, stations, start, end):
+    replayed, backtested = [], []
+    with Replay(log, stations, start, end, step_min=60) as replay:
+        replay.run(keep=replayed.append)
+    icing.backtest(log, stations, start=start, end=end, keep=backtested.append)
+    rows = [pl.concat(parts).sort("issued", "station", "lead_min") for parts in (replayed, backtested)]
+    # Sums in single precision differ with the size of the batch, which can tip the last printed digit.
+    assert_frame_equal(*rows, abs_tol=0.0101)
+    assert (rows[0]["p_ice"] - rows[1]["p_ice"]).abs().max() <= 0.00101
+    return rows[0]
+
+
+def test_replay_and_backtest_give_the_same_forecasts():
+    log, stations = simulated_network(8, days=26)
+    rows = agree(log, stations, SIMULATED_EVENING - timedelta(hours=18), SIMULATED_EVENING)
+    assert rows["issued"].n_unique() == 19
+
+
+def test_they_do_so_on_real_logs_too(reference):
+    folder = reference / "data" / "stations" / "lithuania-eismoinfo"
+    days = sorted((folder / "LOGS").glob("EIW_2022010[1-4]*"))
+    log = read_station_log(days, ReadOptions(timezone="Europe/Vilnius")).frame
+    start = parse_time("2022-01-04 00:00", "Europe/Vilnius")
+    assert (
+        agree(log, read_stations(folder / "stations.csv").frame, start, start + timedelta(hours=4)).height
+        > 9000
+    )
+
+
+def test_scores_of_a_night_worked_by_hand(tmp_path):
+    times = [SIMULATED_EVENING + timedelta(minutes=15 * step) for step in range(24)]
+    cooling = [round(4.1 - 0.25 * step, 2) for step in range(24)]
+    log = pl.DataFrame({"station": "a", "time": times, "surface_temp_c": cooling, "surface_state": "wet"})
+    with Replay(log, end=times[-1], settings=Settings(data=tmp_path / "live"), step_min=15) as replay:
+        scores, events = replay.run(), replay.events()
+    # The road freezes at step 17. It reaches +2 °C at step 9, and +1 °C at step 13.
+    assert scores["median_warning_min"].to_list() == [events["warning_min"].item(), 120, 60]
+    assert scores.select("site_nights", "alerts_per_site_night", "icings").unique().rows() == [(0.2, 4, 1)]
+    assert scores["clear_time_under_alert"][1] == round(8 / 17, 3)
+    assert events["iced_at"].item() == times[17]
+    assert not (tmp_path / "live").exists()
+
+
+def test_a_period_outside_the_log_is_refused():
+    log, _ = simulated_network(1, days=1)
+    with pytest.raises(VerglasError, match="nothing to replay"):
+        Replay(log, start=SIMULATED_EVENING + timedelta(days=1))

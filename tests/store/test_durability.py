@@ -1,0 +1,216 @@
+"""What a control room keeps through restarts, failures, retention and a restore, on each kind of database."""
+
+import resource
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+import pytest
+from sqlalchemy import make_url
+
+from verglas.errors import VerglasError
+from verglas.service.backups import back_up, restore
+from verglas.service.clock import SetClock
+from verglas.service.room import ControlRoom
+from verglas.service.settings import Settings
+from verglas.service.views import IncidentClosing, NewDecision, NewIncident, NewOutage
+from verglas.store import StoreUnavailable
+from verglas.store.accounts import Session, User
+
+START = datetime(2026, 1, 10, 3, tzinfo=UTC)
+
+
+@pytest.fixture
+def clock():
+    return SetClock(START)
+
+
+def settings_for(folder, url=None):
+    return Settings(data=folder, database=url, sites=[{"id": "a"}, {"id": "b"}])
+
+
+@pytest.fixture
+def settings(tmp_path, url):
+    return settings_for(tmp_path / "data", url)
+
+
+def report(room, celsius, state="wet", site="a"):
+    row = f"station,time,surface_temp_c,surface_state\n{site},{room.now().isoformat()},{celsius},{state}\n"
+    return room.intake.readings(row.encode(), "logger")
+
+
+def work_a_shift(room):
+    report(room, -1.5)
+    room.refresh()
+    room.sites.decide("a", NewDecision(action="treated", salt_g_m2=15, id="first"), "Ona")
+    room.sites.take_out_of_service(
+        "b", NewOutage(source="station", reason="hit", until=START + timedelta(2)), "Ona"
+    )
+    incident = room.incidents.log(
+        NewIncident(site_id="a", time=START - timedelta(minutes=40), id="one"), "Ona"
+    )
+    room.incidents.close(incident.incident.id, IncidentClosing(response="tow"), "Ona")
+    room.store.accounts.add_user(User("ona", "admin", "hash", START), "init")
+    room.store.accounts.add_session(Session("s", "ona", START, START + timedelta(1)))
+
+
+def everything(room):
+    alerts = room.alerts.find()
+    return (
+        *(room.board().sites, alerts, [room.alerts.history(alert.id) for alert in alerts]),
+        *(
+            room.sites.decisions(),
+            room.sites.outages(),
+            room.incidents.find(),
+            room.sites.readings("a").rows(),
+        ),
+        *(room.store.accounts.users(), room.store.accounts.audit()),
+    )
+
+
+def test_a_restart_changes_nothing(settings, clock):
+    with ControlRoom(settings, clock) as room:
+        work_a_shift(room)
+        before = everything(room)
+        assert [alert.status for alert in room.board().alerts] == ["acknowledged"]
+    with ControlRoom(settings, clock) as room:
+        assert everything(room) == before
+        assert report(room, -1.5).repeated == 1
+
+
+def test_the_wait_for_the_all_clear_runs_on_through_restarts(settings, clock):
+    for celsius in (-1, 6, 7.1, 8.2, 9.3):
+        with ControlRoom(settings, clock) as room:
+            report(room, celsius, "dry" if celsius > 0 else "wet")
+            room.refresh()
+            ice = [alert for alert in room.alerts.find() if alert.kind == "ice"]
+        clock.now += timedelta(minutes=20)
+    assert [alert.cleared_at for alert in ice] == [START + timedelta(minutes=80)]
+
+
+def test_two_rooms_cannot_share_their_data(settings, clock):
+    with ControlRoom(settings, clock), pytest.raises(VerglasError, match="another Verglas service"):
+        ControlRoom(settings, clock)
+
+
+def test_retention_keeps_decisions_and_cases(settings, clock):
+    with ControlRoom(settings, clock) as room:
+        work_a_shift(room)
+        clock.now += timedelta(hours=3)
+        ice = next(alert for alert in room.refresh().alerts if alert.kind == "ice")
+        room.alerts.close(ice.id, "Ona", "Driven: it is clear.")
+        clock.now += timedelta(days=59)
+        room.expire()
+        assert room.sites.readings("a").height == 1
+        clock.now += timedelta(days=400)
+        room.expire()
+        assert room.sites.readings("a").is_empty()
+        assert room.alerts.find(open=False) == room.store.accounts.audit() == []
+        assert [decision.known["status"] for decision in room.sites.decisions()] == ["frozen"]
+        assert (len(room.incidents.find()), room.incidents.case_base().cases) == (1, 1)
+
+
+def test_a_backup_moves_between_the_databases(settings, clock, tmp_path):
+    other = settings_for(tmp_path / "other")
+    with ControlRoom(settings, clock) as room:
+        work_a_shift(room)
+        before = everything(room)
+        back_up(settings, tmp_path / "one.zip")
+        with pytest.raises(VerglasError, match="another Verglas service"):
+            restore(settings, tmp_path / "one.zip", replace=True)
+        room.sites.decide("a", NewDecision(action="treated"), "later")
+    restore(other, tmp_path / "one.zip")
+    back_up(other, tmp_path / "two.zip")
+    with pytest.raises(VerglasError, match="holds data"):
+        restore(settings, tmp_path / "two.zip")
+    restore(settings, tmp_path / "two.zip", replace=True)
+    with ControlRoom(settings, clock) as room:
+        assert everything(room) == before
+        assert room.store.accounts.session_user("s", START) is None
+        room.store.accounts.record(START, "Ona", "sign in")
+    assert (tmp_path / "one.zip").stat().st_mode & 0o077 == 0
+
+
+def test_a_damaged_backup_changes_nothing(settings, clock, tmp_path):
+    with ControlRoom(settings, clock) as room:
+        work_a_shift(room)
+        before = everything(room)
+    back_up(settings, tmp_path / "b.zip")
+    content = (tmp_path / "b.zip").read_bytes()
+    for damaged in (content[: len(content) // 2], content.replace(b"PAR1", b"PAR0", 1)):
+        (tmp_path / "bad.zip").write_bytes(damaged)
+        with pytest.raises(VerglasError, match=r"bad\.zip"):
+            restore(settings, tmp_path / "bad.zip", replace=True)
+    with ControlRoom(settings, clock) as room:
+        assert everything(room) == before
+
+
+def test_a_backup_replaces_no_other_file(tmp_path, clock):
+    settings = settings_for(tmp_path)
+    ControlRoom(settings, clock).close()
+    with pytest.raises(VerglasError, match="not a backup"):
+        back_up(settings, tmp_path / "verglas.db")
+
+
+def test_the_first_release_s_backup_still_restores(settings, clock):
+    restore(settings, Path(__file__).with_name("stored") / "backup-0001.zip")
+    with ControlRoom(settings, clock) as room:
+        assert room.sites.get("a").surface_temp_c == -1.5
+        assert [(alert.kind, alert.acknowledged_by) for alert in room.board().alerts] == [("ice", "Ona")]
+        assert [(decision.id, decision.salt_g_m2) for decision in room.sites.decisions()] == [("first", 15)]
+        assert room.incidents.get("one").incident.duration_min == 40
+
+
+def survives(room, clock, fail, mend, words):
+    """A reading is taken, the store fails before its alert is written, and then it comes back."""
+    report(room, -1.5)
+    fail()
+    try:
+        (alert,) = room.refresh().alerts
+        clock.now += timedelta(minutes=1)
+        with pytest.raises(StoreUnavailable, match=words) as refusal:
+            report(room, -1.6)
+        with pytest.raises(StoreUnavailable):
+            room.alerts.acknowledge(alert.id, "Ona")
+        assert room.board().alerts[0].status == "raised"
+        assert [banner.kind for banner in room.board().banners] == ["store"]
+        assert room.sites.detail("a").forecast
+        assert not room.health().ok
+    finally:
+        mend()
+    assert report(room, -1.6).stored == 1
+    assert room.refresh().banners == []
+    assert room.health().ok
+    assert [event.change for event in room.alerts.history(alert.id)] == ["raised"]
+    assert room.sites.readings("a")["surface_temp_c"].to_list() == [-1.5, -1.6]
+    return str(refusal.value)
+
+
+def test_a_disk_with_no_room(tmp_path, clock):
+    usual = resource.getrlimit(resource.RLIMIT_FSIZE)
+
+    def fill():
+        resource.setrlimit(resource.RLIMIT_FSIZE, ((tmp_path / "verglas.db-wal").stat().st_size, usual[1]))
+
+    with ControlRoom(settings_for(tmp_path), clock) as room:
+        survives(room, clock, fill, lambda: resource.setrlimit(resource.RLIMIT_FSIZE, usual), "disk has room")
+
+
+def test_a_database_file_that_goes_missing(tmp_path, clock):
+    file, away = tmp_path / "verglas.db", tmp_path / "away"
+    with ControlRoom(settings_for(tmp_path), clock) as room:
+        survives(room, clock, lambda: file.rename(away), lambda: away.rename(file), "file is gone")
+
+
+def test_a_database_server_that_goes_away(tmp_path, clock, postgres, postgres_url):
+    address = make_url(postgres_url)
+
+    def allow(connections):
+        postgres.exec_driver_sql(f"ALTER DATABASE {address.database} ALLOW_CONNECTIONS {connections}")
+        postgres.exec_driver_sql(
+            f"SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity "
+            f"WHERE datname = '{address.database}'"
+        )
+
+    with ControlRoom(settings_for(tmp_path, postgres_url), clock) as room:
+        message = survives(room, clock, lambda: allow(False), lambda: allow(True), "cannot be used")
+    assert f":{address.password}@" not in message
