@@ -120,3 +120,10 @@ def test_stations_take_degrees_and_not_a_national_grid(save, refusal):
 
 def test_letters_that_look_like_units_are_data_when_no_numbers_follow(save):
     assert read_table(save("grade,side\nC,F\nK,M\n"), others="text").frame.height == 2
+
+
+def test_stations_have_their_bridge_and_crew_times(save, refusal):
+    table = read_stations(save("station,Is bridge,callout_min,route_min\nA,Yes,30,\nB,no,,90\n"))
+    assert table.frame.rows() == [("A", True, 30, None), ("B", False, None, 90)]
+    assert "'A' has bridge 'perhaps'" in refusal(read_stations, save("station,bridge\nA,perhaps\n"))
+    assert "0 to 1440" in refusal(read_stations, save("station,route_min\nA,-5\n"))

@@ -125,6 +125,38 @@ def test_an_unlabelled_temperature_that_could_be_fahrenheit_is_refused(log, refu
     )
 
 
+@pytest.mark.parametrize(
+    ("header", "fahrenheit", "celsius"),
+    [
+        ("lat,lon", "46.9,-96.8", "64.1,-21.9"),
+        ("freeze_point", "32", "0"),
+        ("surface_state", "Ice", "Wet"),
+        # At 70 %, the dew point is 4.3 °C under air of -14.4 °C (6 °F), and 5.1 °C under air of 6 °C.
+        ("air_temp,dewpoint,RH", "6,-1.7,70", "6,0.9,70"),
+    ],
+)
+def test_deep_cold_fahrenheit_is_betrayed_by_its_company(log, refusal, header, fahrenheit, celsius):
+    def text(cells):
+        return hourly(f"RoadTemp,{header}", *(f"{surface},{cells}" for surface in (7, 6, 5, 4)))
+
+    assert "--map surface_temp_f=RoadTemp" in refusal(log, text(fahrenheit))
+    assert measures(log(text(celsius)))["surface_temp_c"] == [7, 6, 5, 4]
+
+
+@pytest.mark.parametrize("decimals", [1, 2])
+def test_deep_cold_fahrenheit_is_betrayed_by_its_steps(log, refusal, decimals):
+    converted = [round(32 - 0.18 * tenths, decimals) for tenths in range(130, 152)]
+    assert "--map surface_temp_f=RoadTemp" in refusal(log, hourly("RoadTemp", *converted))
+    measured = [tenths / 10 for tenths in range(50, 72)]
+    assert measures(log(hourly("RoadTemp", *measured)))["surface_temp_c"] == measured
+
+
+def test_deep_cold_fahrenheit_is_betrayed_by_the_stations_table(save, verglas):
+    log = save(hourly("station,RoadTemp", "A,7", "A,6"))
+    fargo = save("station,lat,lon\nA,46.9,-96.8\n", "stations.csv")
+    assert "surface_temp_f" in verglas("icing", "check", log, "--stations", fargo, "--timezone", "UTC").err
+
+
 def test_unlabelled_winter_celsius_is_read_and_said(log):
     table = log(hourly("RoadTemp", 2, 0, -1))
     assert measures(table) == {"surface_temp_c": [2, 0, -1]}

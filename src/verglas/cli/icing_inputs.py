@@ -38,26 +38,22 @@ class Inputs:
 
 def read_inputs(logs: list[str], stations: Path | None, options: "ReadOptions") -> Inputs:
     """Read the tables, and say what was understood."""
-    from verglas.icing.treatment import with_site_details
     from verglas.readings import ReadOptions, read_station_log, read_stations
 
-    log = read_station_log(logs, options)
+    table = read_stations(stations) if stations else None
+    log = read_station_log(logs, options, stations=table.frame if table else None)
     say(*log.notes)
     own_zone = None if log.zone == "UTC" else log.zone
     clock = ReadOptions(timezone=options.timezone or own_zone, date_order=options.date_order)
-    if stations is None:
+    if table is None:
         return Inputs(log.frame, None, log.zone, clock)
-    table = read_stations(stations)
-    detailed = with_site_details(table.frame, stations)
     say(*table.notes)
-    if details := detailed.columns[table.frame.width :]:
-        say(f"Of those left out, read for the heat balance and the advice: {', '.join(details)}.")
     logged, listed = set(log.frame["station"].unique()), set(table.frame["station"])
     if unlisted := logged - listed:
         say(f"Not in {stations}, so without a name or coordinates from it: {some(unlisted)}.")
     if silent := listed - logged:
         say(f"In {stations} but not in the log, so left out: {some(silent)}.")
-    return Inputs(log.frame, detailed, log.zone, clock)
+    return Inputs(log.frame, table.frame, log.zone, clock)
 
 
 def some(names: set[str], most: int = 6) -> str:

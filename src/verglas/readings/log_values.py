@@ -7,6 +7,7 @@ import polars as pl
 
 from verglas.errors import VerglasError
 from verglas.readings import measures, units
+from verglas.readings.fahrenheit import points_to_america, values_betray_fahrenheit
 from verglas.readings.gathering import note_strays, quantities
 from verglas.readings.log_names import Found
 from verglas.readings.log_plan import LogPlan
@@ -25,9 +26,6 @@ MISSING = (
 _ALSO_MISSING = (999, 999.9, 999.99, 1001)
 _COMPASS = "N NNE NE ENE E ESE SE SSE S SSW SW WSW W WNW NW NNW"
 _DEGREES = {point: str(22.5 * at) for at, point in enumerate(_COMPASS.split())}
-_AMERICAN_ZONE = re.compile(r"America/|US/|Pacific/Honolulu|[ECMP]ST|Etc/GMT\+([4-9]|10)")
-_CUSTOMARY = ("°F", "mph", "in/h", "inches", "inches a step", "inHg", "mil")
-_AMERICAN_TIME = re.compile(r"(?:\d:\d\d.*-(?:0[4-9]|10):?[03]0|[AP]M|[ECMP][SD]T)$")
 # Few roads stay below 10 °F for most of a log, and hardly any outside North America is logged in °F.
 _COLDEST_USUAL_F = 10
 # Median gaps between two temperatures of one station.
@@ -80,15 +78,12 @@ def settled_units(
     stated: Mapping[str, Unit | None],
     source: str,
     zone: str | None,
+    is_placed_in_america: bool,
     notes: Notes,
 ) -> dict[str, Unit]:
     """The unit of each column that has one beyond doubt. Refuses when a surface temperature has none."""
     settled = {name: unit for name, unit in stated.items() if unit}
-    is_american = (
-        _AMERICAN_ZONE.match(zone or "") is not None
-        or _AMERICAN_TIME.search(str(frame["time"].first(ignore_nulls=True))) is not None
-        or any(unit.label in _CUSTOMARY for unit in settled.values())
-    )
+    is_american = is_placed_in_america or points_to_america(frame, zone, settled.values())
     for found in plan.found:
         if found.name in settled or not found.measure.units:
             continue
@@ -149,9 +144,9 @@ def _temperature_unit(
         is_like_neighbour = near == settled[other.name] and gaps[near] < reach
         if is_like_neighbour or (gaps[near] < _ALIKE_K and gaps[far] > _UNLIKE_K):
             return near
-    if known or is_american:
+    if known or is_american or not (medians < _COLDEST_USUAL_F).all():
         return None
-    return CELSIUS if (medians < _COLDEST_USUAL_F).all() else None
+    return None if values_betray_fahrenheit(frame, found.name) else CELSIUS
 
 
 def _quantile(values: pl.Series, share: float) -> float:
@@ -159,7 +154,6 @@ def _quantile(values: pl.Series, share: float) -> float:
 
 
 def _by_size(measure: measures.Measure, values: pl.Series, is_american: bool) -> Unit | None:
-
     inside = next(iter(measure.units.values()))
     if measure is measures.HUMIDITY:
         return units.FRACTION if 0 < _quantile(values, 0.99) <= 1.05 else units.PERCENT

@@ -8,6 +8,7 @@ import polars.selectors as cs
 
 from verglas.errors import VerglasError
 from verglas.readings import measures
+from verglas.readings.fahrenheit import lies_in_america
 from verglas.readings.gathering import OFFSET, SHEET, Origins, overlapped, quantities, stacked
 from verglas.readings.log_names import inside_name
 from verglas.readings.log_plan import LogPlan, LogPlanner, is_log_name
@@ -35,13 +36,16 @@ _UNIT = " unit"
 _FEW_ROWS, _FEW_SHARE = 3, 0.3
 
 
-def read_station_log(sources: Sources, options: ReadOptions = _DEFAULTS) -> Table:
+def read_station_log(
+    sources: Sources, options: ReadOptions = _DEFAULTS, *, stations: pl.DataFrame | None = None
+) -> Table:
     """Read road weather station logs: one row for each station and time, sorted by both.
 
     ``station``, ``time`` and ``surface_temp_c`` are always there, and the other columns where a log has
     them. ``state`` is the ``State`` of the sensor's word in ``surface_state``, and null where that is.
+    ``stations`` in North America keep a temperature without a unit from being taken as Celsius.
     """
-    return _LogReading(options, is_forecast=False).read(sources)
+    return _LogReading(options, is_forecast=False, stations=stations).read(sources)
 
 
 def read_weather_table(sources: Sources, options: ReadOptions = _DEFAULTS) -> Table:
@@ -53,8 +57,8 @@ def read_weather_table(sources: Sources, options: ReadOptions = _DEFAULTS) -> Ta
 
 
 class _LogReading:
-    def __init__(self, options: ReadOptions, is_forecast: bool) -> None:
-        self._options, self._is_forecast = options, is_forecast
+    def __init__(self, options: ReadOptions, is_forecast: bool, stations: pl.DataFrame | None = None) -> None:
+        self._options, self._is_forecast, self._stations = options, is_forecast, stations
         self._notes = Notes()
         _check_codes(options)
         self._clock = TimeReader(options.timezone, options.date_order, self._notes, options.missing)
@@ -156,8 +160,9 @@ class _LogReading:
                 stated[found.name] = (
                     found.unit or found.measure.units[frame[found.name + _UNIT].drop_nulls()[0]]
                 )
-        zone = self._clock.zone
-        units = settled_units(plan, frame, stated, source, zone, self._notes)
+        place = _coordinates(frame)
+        in_america = lies_in_america(self._stations) or lies_in_america(pl.DataFrame(place))
+        units = settled_units(plan, frame, stated, source, self._clock.zone, in_america, self._notes)
 
         columns = [frame[name] for name in (SHEET, ROW, "station", "time")]
         for found in numeric:
@@ -172,7 +177,7 @@ class _LogReading:
                 if found.column != found.name:
                     self._notes.name("Columns read", f"{found.column} as {found.name}{label}")
         columns.append(pl.repeat(plan.time.offset, frame.height, dtype=pl.Int32, eager=True).alias(OFFSET))
-        return pl.DataFrame([*columns, *self._words(plan, frame), *_coordinates(frame)])
+        return pl.DataFrame([*columns, *self._words(plan, frame), *place])
 
     def _words(self, plan: LogPlan, frame: pl.DataFrame) -> list[pl.Series]:
         columns: dict[str, pl.Series] = {}

@@ -31,7 +31,13 @@ _COLUMNS = (
         "route", "text", ("road_id", "route_id", "road", "road_no", "road_number", "highway", "road_name")
     ),
     Column("km", "number", ("m_km", "km_post", "kilometre", "kilometer", "chainage_km")),
+    Column("bridge", "text", ("is_bridge",)),
+    Column("callout_min", "number", ("call_out_min",)),
+    Column("route_min", "number"),
     Column("point", "text", POINTS),
+)
+_IS_BRIDGE = dict.fromkeys(("yes", "y", "true", "1", "1.0", "x", "bridge"), True) | dict.fromkeys(
+    ("no", "n", "false", "0", "0.0", "road"), False
 )
 _DEFAULTS = ReadOptions()
 
@@ -44,7 +50,11 @@ def coordinates(points: pl.Series) -> pl.DataFrame:
 
 
 def read_stations(path: Sources, options: ReadOptions = _DEFAULTS) -> Table:
-    """Read ``station``, and those there are of ``name``, ``latitude``, ``longitude``, ``route``, ``km``."""
+    """Read a row for each ``station``.
+
+    It has those that the file has of ``name``, ``latitude``, ``longitude``, ``route``, ``km``, ``bridge``,
+    ``callout_min`` and ``route_min``.
+    """
     table = read_table(path, _COLUMNS, options)
     frame = table.frame.drop_nulls("station")
     if "point" in frame.columns and not {"latitude", "longitude"} <= set(frame.columns):
@@ -62,4 +72,23 @@ def read_stations(path: Sources, options: ReadOptions = _DEFAULTS) -> Table:
     moved = stations.agg(pl.col(place).drop_nulls().n_unique() > 1).filter(pl.any_horizontal(False, *place))
     if moved.height:
         raise VerglasError(f"{path}: station '{moved['station'][0]}' is listed at two places. Keep one row.")
-    return Table(stations.agg(pl.all().first(ignore_nulls=True)), table.notes, table.zone)
+    frame = stations.agg(pl.all().first(ignore_nulls=True))
+    return Table(_with_checked_details(frame, path), table.notes, table.zone)
+
+
+def _with_checked_details(frame: pl.DataFrame, path: Sources) -> pl.DataFrame:
+    def refuse(wrong: pl.Series, mend: str) -> None:
+        if wrong.any():
+            row = frame.row(wrong.arg_true()[0], named=True)
+            raise VerglasError(
+                f"{path}: station '{row['station']}' has {wrong.name} '{row[wrong.name]}'. {mend}"
+            )
+
+    for name in ("callout_min", "route_min"):
+        if name in frame.columns:
+            refuse(~frame[name].is_between(0, 24 * 60), "Give 0 to 1440 minutes.")
+    if "bridge" not in frame.columns:
+        return frame
+    words = frame["bridge"].str.to_lowercase()
+    refuse(~words.is_in(list(_IS_BRIDGE)), "Write yes or no.")
+    return frame.with_columns(words.replace_strict(_IS_BRIDGE, default=False))

@@ -12,7 +12,6 @@ from typing import Any, get_args
 from pydantic import BaseModel, ValidationError
 
 from verglas.errors import VerglasError
-from verglas.icing.treatment import with_site_details
 from verglas.readings import read_stations
 from verglas.readings.decoding import as_utf8
 from verglas.readings.notes import Notes
@@ -54,7 +53,7 @@ def all_sites(settings: Settings) -> dict[str, SiteSettings]:
     """The sites of the stations table and of ``[[sites]]``, whose keys overrule the table's."""
     given: dict[str, dict[str, Any]] = {}
     if settings.stations:
-        table = with_site_details(read_stations(settings.stations).frame, settings.stations)
+        table = read_stations(settings.stations).frame
         for row in table.rename({"station": "id"}).iter_rows(named=True):
             given[row["id"]] = {name: value for name, value in row.items() if value is not None}
     for site in settings.sites:

@@ -6,8 +6,8 @@ import pytest
 from verglas import icing
 from verglas.errors import VerglasError
 from verglas.icing.simulation import simulated_network
-from verglas.icing.treatment import Matrix, advise, example_matrix_text, read_saltings, with_site_details
-from verglas.readings import ReadOptions
+from verglas.icing.treatment import Matrix, advise, example_matrix_text, read_saltings
+from verglas.readings import ReadOptions, read_stations
 
 ISSUED = datetime(2026, 1, 12, 18, tzinfo=UTC)
 RULES = """event,min_c,max_c,trend,action,callout_min,route_min
@@ -61,12 +61,8 @@ def test_the_first_rule_that_fits_gives_action_and_time(written, cause, fall_c_h
 
 def test_a_station_own_route_time_comes_before_the_rule(written):
     matrix = Matrix.load(written(RULES))
-    stations = with_site_details(
-        pl.DataFrame({"station": ["A"]}), written("station,route_min,bridge\nA,200,no\n")
-    )
+    stations = read_stations(written("station,route_min,bridge\nA,200,no\n")).frame
     assert advised(matrix, "hoar frost", 1, stations)["treat_by"] == ISSUED - timedelta(minutes=110)
-    with pytest.raises(VerglasError, match="station 'A' has bridge 'perhaps'"):
-        with_site_details(stations, written("station,bridge\nA,perhaps\n"))
 
 
 def test_the_example_is_marked_and_serves_the_nowcast_alone(written):

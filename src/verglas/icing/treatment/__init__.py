@@ -3,6 +3,5 @@
 from verglas.icing.treatment.advice import advise
 from verglas.icing.treatment.matrix import Matrix, example_matrix_text
 from verglas.icing.treatment.saltings import read_saltings
-from verglas.icing.treatment.site_details import with_site_details
 
-__all__ = ["Matrix", "advise", "example_matrix_text", "read_saltings", "with_site_details"]
+__all__ = ["Matrix", "advise", "example_matrix_text", "read_saltings"]
