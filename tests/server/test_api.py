@@ -165,6 +165,12 @@ def test_the_reference_loads_nothing_from_elsewhere(served):
     assert [viewer.get(asset).status_code for asset in assets] == [200, 200]
 
 
+def test_refusals_are_described_as_json_even_for_downloads(served):
+    described = served.token("viewer").get("/openapi.json").json()["paths"]["/api/v1/sites.csv"]["get"]
+    kinds = {status: list(reply["content"]) for status, reply in described["responses"].items()}
+    assert kinds == {"200": ["text/csv"], "4XX": ["application/json"], "503": ["application/json"]}
+
+
 def test_every_route_is_in_the_manual(served, request):
     manual = (request.config.rootpath / "docs" / "api.md").read_text()
     for path in served.token("viewer").get("/openapi.json").json()["paths"]:

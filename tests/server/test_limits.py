@@ -1,8 +1,10 @@
 """Size limits, however a body is sent, and bad requests."""
 
 import gzip
+import http.client
 import io
 import zipfile
+from contextlib import closing
 
 import polars as pl
 import pytest
@@ -55,6 +57,12 @@ def test_an_oversized_upload_is_refused(admin, path, way):
 def test_the_consoles_upload_has_the_same_limits(admin):
     for content in (TOO_MUCH, gzip.compress(TOO_MUCH)):
         assert admin.post("/console/do/import", files={"file": ("a.csv", content)}).status_code == 413
+
+
+def test_headers_that_never_end_are_refused(served):
+    with closing(http.client.HTTPConnection(served.url.removeprefix("http://"), timeout=30)) as connection:
+        connection.send(b"GET /healthz HTTP/1.1\r\nHost: localhost\r\nX-Long: ".ljust(20_000, b"a"))
+        assert connection.sock.recv(12) in (b"HTTP/1.1 400", b"HTTP/1.1 431")
 
 
 def test_forms_have_smaller_limits_than_files(served, admin):

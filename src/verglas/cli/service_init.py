@@ -82,7 +82,7 @@ def _settings_text(name: str, timezone: str | None, stations: Path | None) -> st
     if stations:
         table = read_stations(stations)
         say(*table.notes, f"Sites in {stations}: {table.frame.height:,}.")
-    return example_settings(name=name, timezone=zone, stations=stations and str(stations.absolute()))
+    return example_settings(name=name, timezone=zone, stations=str(stations.absolute()) if stations else None)
 
 
 def _password_in_a_file(folder: Path) -> tuple[str, Path]:

@@ -131,7 +131,7 @@ class Access:
     def token_caller(self, secret: str) -> Caller | None:
         """Whom a token stands for, while it is in force."""
         token = self.accounts.token(_digest(secret))
-        return token and Caller(f"token:{token.name}", Role(token.role))
+        return Caller(f"token:{token.name}", Role(token.role)) if token else None
 
     def session_caller(self, secret: str) -> Caller | None:
         """Whose session this is. Use keeps it alive, so that no screen goes dark in the night."""

@@ -38,11 +38,14 @@ class Body:
         self._received = self._unpacked = 0
         self._complete = False
 
+    @property
+    def is_understood(self) -> bool:
+        """Whether the body's encoding can be undone."""
+        return self._encoding in ("identity", "gzip")
+
     async def __call__(self) -> Message:
         if self._complete:
             return await self._receive()
-        if self._encoding not in ("identity", "gzip"):
-            raise HTTPException(415, "Content-Encoding must be gzip, or be left out.")
         if self._announced > self.limit:
             raise too_large(self.limit)
         try:

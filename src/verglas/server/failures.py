@@ -6,7 +6,6 @@ from typing import Any
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
-from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
@@ -19,17 +18,15 @@ from verglas.store import StoreUnavailable
 _STATUS = {Forbidden: 403, NotFound: 404, Conflict: 409, TooManyAttempts: 429, StoreUnavailable: 503}
 _MOST_FAULTS = 5
 _LONGEST = 2000
-
-
-class Problem(BaseModel):
-    """Why a request was refused, and how to mend it."""
-
-    detail: str
-
-
+# Spelt out, since FastAPI would give a model the media type of the route's success, which may be CSV.
+_PROBLEM = {
+    "application/json": {
+        "schema": {"type": "object", "required": ["detail"], "properties": {"detail": {"type": "string"}}}
+    }
+}
 DOCUMENTED: dict[int | str, dict[str, Any]] = {
-    "4XX": {"model": Problem, "description": "The request was refused."},
-    503: {"model": Problem, "description": "The database cannot be used just now. Send the request again."},
+    "4XX": {"content": _PROBLEM, "description": "Refused. `detail` gives the cause and the mend."},
+    503: {"content": _PROBLEM, "description": "The database cannot be used just now. Send it again."},
 }
 
 
@@ -84,4 +81,4 @@ def _in_words(fault: Mapping[str, Any]) -> str:
         return f"The body is not valid JSON: {fault['ctx']['error']}, at character {fault['loc'][-1]}."
     if tuple(fault["loc"]) == ("body",):
         return "The body must be a JSON object, sent with Content-Type: application/json."
-    return f"{'.'.join(map(str, fault['loc'][1:]))}: {fault['msg']}."
+    return f"{'.'.join(map(str, fault['loc'][1:]))}: {fault['msg'].removeprefix('Value error, ')}."

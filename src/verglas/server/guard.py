@@ -79,11 +79,11 @@ class Guard:
 
         request = Request(scope)
         body = scope[BODY_KEY] = Body(receive, request.headers, FORM_BYTES)
-        answer = self._misdirected(request) or await self._admitted(request, body)
+        answer = self._unsound(request, body) or await self._admitted(request, body)
         await answer(scope, body, marked)
         return None
 
-    def _misdirected(self, request: Request) -> Response | None:
+    def _unsound(self, request: Request, body: Body) -> Response | None:
         headers, origins = request.headers, self._policy.origins
         if not origins.answers_to(headers):
             return problem(400, "This Host is not known here. Set server.public_url or server.allowed_hosts.")
@@ -95,6 +95,8 @@ class Guard:
             return problem(403, "The demo has no sign-in, so it answers on this machine only.")
         if not request.scope["path"].isprintable():
             return problem(400, "The path holds a control character.")
+        if not body.is_understood:
+            return problem(415, "Content-Encoding must be gzip, or be left out.")
         return None
 
     async def _admitted(self, request: Request, body: Body) -> ASGIApp:

@@ -39,11 +39,14 @@ def listening(host: str, port: int) -> socket.socket:
     """A listening socket, or a refusal that says what to change."""
     try:
         family, _, _, _, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
-        return socket.create_server(address[:2], family=family)  # type: ignore[arg-type]
+        listener = socket.create_server(address[:2], family=family)
     except (OSError, UnicodeError) as error:
         number = getattr(error, "errno", None) or 0
         cause = os.strerror(number) if number > 0 else "the name is not known"
         raise VerglasError(f"Cannot listen on {host}, port {port}: {cause}. Choose another.") from error
+    # Connections inherit this. Without it, a short reply waits 40 ms for an acknowledgement.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
 
 
 def url_of(listener: socket.socket) -> str:
@@ -60,6 +63,9 @@ class HttpServer(uvicorn.Server):
         proxies = [] if app.policy.open_to_all else list(map(str, app.room.settings.server.trusted_proxies))
         config = uvicorn.Config(
             app,
+            # The httptools parser, which Uvicorn prefers, takes headers of any size.
+            http="h11",
+            loop="asyncio",
             ws="none",
             lifespan="off",
             log_config=None,

@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 from typing import Annotated
 
 from fastapi import Depends, Query, Request
-from pydantic import AwareDatetime, BeforeValidator, Field
+from pydantic import AfterValidator, AwareDatetime, BeforeValidator, Field
 
 from verglas.server.callers import Role, caller_of
 from verglas.service.room import ControlRoom
@@ -32,13 +32,19 @@ def _with_plus(time: object) -> object:
     return f"{time[:-6]}+{time[-5:]}" if isinstance(time, str) and is_offset else time
 
 
+def _in_utc(time: datetime) -> datetime:
+    if not 1970 <= time.year <= 2200:
+        raise ValueError("the year must be from 1970 to 2200")
+    return time.astimezone(UTC)
+
+
 Room = Annotated[ControlRoom, Depends(_room)]
 Operator = Annotated[str, Depends(_operator)]
 Admin = Annotated[str, Depends(require_admin)]
 Time = Annotated[
     AwareDatetime,
-    Field(ge=datetime(1970, 1, 1, tzinfo=UTC), le=datetime(2200, 1, 1, tzinfo=UTC)),
     BeforeValidator(_with_plus),
+    AfterValidator(_in_utc),
 ]
 Text = Annotated[str, Field(min_length=1, max_length=200, pattern=r"^[^\x00-\x1f]*$")]
 Since = Annotated[Time | None, Query(description="Leave out what is earlier.")]

@@ -20,7 +20,9 @@ class Pulse(BaseModel):
     status: Literal["ok", "unavailable"]
 
 
-@router.get("/healthz", responses={503: {"model": Pulse}}, openapi_extra={"security": []})
+@router.get(
+    "/healthz", responses={503: {"model": Pulse, "description": "It cannot."}}, openapi_extra={"security": []}
+)
 def healthz(room: Room, response: Response) -> Pulse:
     """200 while the service can store and refresh, and 503 otherwise. It needs no token."""
     if room.health().ok:
