@@ -79,8 +79,8 @@ def classes():
     return scale(features), labels
 
 
-def films():
-    table = scale(simulated_films(1000, seed=21).to_numpy())
+def films(seed=21):
+    table = scale(simulated_films(1000, seed).to_numpy())
     return table[:, :-1], table[:, -1]
 
 
@@ -89,7 +89,11 @@ def svc():
 
 
 def svr(with_grid=False):
-    race("SVR, 1,000 x 7", SVR, tuning.Problem.regression, *films(), with_grid=with_grid)
+    # The second table's best C is large, which makes every trial slow.
+    for seed in (21, 2):
+        race(
+            f"SVR, 1,000 x 7, table {seed}", SVR, tuning.Problem.regression, *films(seed), with_grid=with_grid
+        )
 
 
 def libsvm_solve(kernel, rows, targets, low, high, epsilon, weights, tolerance, max_steps):

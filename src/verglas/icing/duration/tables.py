@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from os import PathLike, fspath
 from pathlib import Path
 
 import polars as pl
@@ -29,10 +30,10 @@ def read_examples(
     ]
     columns += _unless_taken(Column("group", "text", GROUPS), columns)
     # Only the order of the times matters, so their zone need not be known.
-    table = _with_times(sources, columns, replace(options, timezone=options.timezone or "UTC"))
-    source = ", ".join(map(str, sources)) if isinstance(sources, list | tuple) else str(sources)
+    paths = [fspath(path) for path in ([sources] if isinstance(sources, str | PathLike) else sources)]
+    table = _with_times(paths, columns, replace(options, timezone=options.timezone or "UTC"))
     frame = pl.DataFrame([column for column in table.frame if column.name not in ignore])
-    examples = Examples.from_frame(frame, target, source=source)
+    examples = Examples.from_frame(frame, target, source=", ".join(paths))
     return replace(examples, notes=table.notes + examples.notes)
 
 
@@ -40,7 +41,7 @@ def _unless_taken(column: Column, columns: list[Column]) -> list[Column]:
     return [] if any(other.name == column.name for other in columns) else [column]
 
 
-def _with_times(sources: Sources, columns: list[Column], options: ReadOptions) -> Table:
+def _with_times(sources: list[str], columns: list[Column], options: ReadOptions) -> Table:
     """Read the table with its times. Small numbers under a name such as ``Ts`` are a measure, not times."""
 
     def read(declared: list[Column]) -> Table:
@@ -51,9 +52,10 @@ def _with_times(sources: Sources, columns: list[Column], options: ReadOptions) -
     try:
         return read(columns)
     except VerglasError:
-        paths = [Path(path) for path in (sources if isinstance(sources, list | tuple) else [sources])]
         # A pipe cannot be read twice.
-        if "time" in options.columns or not all(path.is_file() or path.is_dir() for path in paths):
+        if "time" in options.columns or not all(
+            path.is_file() or path.is_dir() for path in map(Path, sources)
+        ):
             raise
         measures = [
             Column(own.name, "number")
