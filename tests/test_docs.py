@@ -1,0 +1,37 @@
+import re
+import runpy
+from pathlib import Path
+
+import pytest
+from typer.main import get_command
+
+from verglas.cli.main import app
+
+ROOT = Path(__file__).parents[1]
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")])
+REFERENCE = runpy.run_path(str(ROOT / "scripts/write_command_reference.py"))
+each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+
+
+def test_the_command_reference_is_current():
+    assert REFERENCE["PAGE"].read_text("utf-8") == REFERENCE["page"](), (
+        "run scripts/write_command_reference.py"
+    )
+
+
+@each_page
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text("utf-8"))
+    assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+@each_page
+def test_examples_use_commands_and_options_that_exist(page):
+    commands = dict(REFERENCE["commands"](get_command(app)))
+    for example in re.findall(
+        r"^verglas [^#|\n]*", page.read_text("utf-8").replace("\\\n", " "), re.MULTILINE
+    ):
+        named = [name for name in commands if f"{example} ".startswith(f"{name} ")]
+        assert named, example
+        options = {option for p in commands[named[0]].params for option in p.opts + p.secondary_opts}
+        assert set(re.findall(r"(?<= )--[a-z-]+", example)) <= options, example
