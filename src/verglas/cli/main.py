@@ -1,5 +1,7 @@
 """The top of the command tree, and the place where a refusal becomes one message and an exit code."""
 
+import atexit
+import gc
 import sys
 from typing import Annotated
 
@@ -55,6 +57,9 @@ def run(arguments: list[str] | None = None) -> None:
     """Run one command and exit."""
     # Results are UTF-8 in any locale, so that a station's name never stops a scheduled job.
     sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
+    # Loading the numeric libraries makes many objects that last, and sweeping them slows every command.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     try:
         app(arguments, prog_name="verglas")
     except (VerglasError, OSError) as error:
