@@ -1,4 +1,5 @@
 from datetime import date, timedelta
+from threading import Event
 
 import polars as pl
 import pytest
@@ -175,3 +176,34 @@ def test_a_large_network_is_forecast_at_once_and_learns_meanwhile(open_room, clo
         )
 
     eventually(has_learnt)
+
+
+def test_a_changed_road_does_not_wait_for_a_long_refresh(open_room, clock, monkeypatch, eventually):
+    room = open_room(*"abcde")
+
+    def send(**states):
+        rows = {"station": list(states), "time": clock.now, "surface_temp_c": -3.0}
+        room.intake.readings_frame(pl.DataFrame(rows | {"surface_state": list(states.values())}), "logger")
+
+    send(**dict.fromkeys("abcde", "dry"))
+    assert room.refresh().alerts == []
+    forecast, busy, released = icing.forecast, Event(), Event()
+
+    def slow_for_all(log, *arguments, **options):
+        if log["station"].n_unique() == 5:
+            busy.set()
+            released.wait(60)
+        return forecast(log, *arguments, **options)
+
+    monkeypatch.setattr(icing, "forecast", slow_for_all)
+    clock.now += timedelta(minutes=2)
+    room.start()
+    busy.wait(60)
+    send(c="wet")
+    eventually(lambda: room.sites.get("c").status == "frozen")
+    statuses, version = set(), room.board().version
+    released.set()
+    for _ in range(2):
+        board = room.wait_for_change(version, 60)
+        statuses, version = statuses | {board.sites[0].status}, board.version
+    assert statuses == {"frozen"}

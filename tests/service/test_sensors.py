@@ -68,13 +68,12 @@ def test_an_error_page_ends_the_last_verdict(open_room, site, frame):
 
 def test_snow_at_a_site_with_only_a_camera_lasts_until_it_is_seen_gone(open_room, clock, site, frame):
     room, seen = open_room(site | {"station": False}), []
-    for seed, state in enumerate(["snow", None, None, None, "wet", "wet", "wet", "wet", "wet"]):
+    for seed, state in enumerate(["snow", None, None, None, *["wet"] * 5]):
         clock.now += timedelta(minutes=30)
         if state:
             room.intake.picture("a", frame(state, seed), "camera")
         seen.append(any(alert.kind == "ice" for alert in room.refresh().alerts))
-    assert seen[:6] == [True] * 6
-    assert not seen[-1]
+    assert seen == [True] * 8 + [False]
     assert room.sites.get("a").status == "unknown"
 
 

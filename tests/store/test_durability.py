@@ -83,8 +83,8 @@ def test_the_wait_for_the_all_clear_runs_on_through_restarts(settings, clock):
             report(room, celsius, "dry" if celsius > 0 else "wet")
             room.refresh()
             ice = [alert for alert in room.alerts.find() if alert.kind == "ice"]
-        clock.now += timedelta(minutes=20)
-    assert [alert.cleared_at for alert in ice] == [START + timedelta(minutes=80)]
+        clock.now += timedelta(minutes=40)
+    assert [alert.cleared_at for alert in ice] == [START + timedelta(minutes=160)]
 
 
 def test_two_rooms_cannot_share_their_data(settings, clock):

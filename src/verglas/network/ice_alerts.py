@@ -105,7 +105,7 @@ def _knowing(episode: Episode, signs: IceSigns) -> Episode:
 
 def _title(signs: IceSigns, level: Level) -> str:
     if level is Level.WARNING:
-        return f"Ice expected at {signs.name}"
+        return f"Ice may form at {signs.name}"
     return f"{'Snow' if signs.cause == 'snow' else 'Ice risk now'} at {signs.name}"
 
 

@@ -107,8 +107,15 @@ class Assessment:
         may_freeze = p_freeze is None or p_freeze >= clear_below
         dangerous = (State.SNOW, State.ICE) if not self.site.station else set(State) - {State.DRY}
         return IceSigns(
-            *(self.site.id, self.name, self.risk.status in SLIPPERY or self.fused.state is State.SNOW),
-            *(p_ice, observed_at, prospect.cause, prospect.ice_at, prospect.treat_by, self.risk.reason),
+            site=self.site.id,
+            name=self.name,
+            slippery=self.risk.status in SLIPPERY or self.fused.state is State.SNOW,
+            p_ice=p_ice,
+            observed_at=observed_at,
+            cause=prospect.cause,
+            ice_at=prospect.ice_at,
+            treat_by=prospect.treat_by,
+            reason=self.risk.reason,
             witnesses=tuple(vote.source.value for vote in counted if vote.state in dangerous),
             lost=tuple(vote.source.value for vote in self.votes if may_freeze and not vote.weight),
         )

@@ -15,7 +15,7 @@ from verglas.service.situation import Situation
 from verglas.service.watch import Watch
 from verglas.store import StoreUnavailable
 
-_IDLE_REFRESH_S, _SOON_S, _BREATHER_S = 10.0, 0.5, 0.05
+_IDLE_REFRESH_S, _SOON_S, _BREATHER_S, _LONGEST_REST_S = 10.0, 0.5, 0.05, 2.0
 _SCAN_EVERY_S, _PROBE_EVERY_S, _EXPIRE_EVERY_S = 0.7, 2.0, 3600.0
 _POLLS_SPREAD_OVER_S = 30.0
 _SITES_EXPIRED_AT_ONCE = 20
@@ -36,6 +36,7 @@ class Background:
             return
         folders = watched_folders(self._situation, self._intake)
         self._spawn("refresh", self._keep_refreshing)
+        self._spawn("urgent", self._keep_hurrying)
         self._spawn("store", partial(self._repeat, "store", self._probe, _PROBE_EVERY_S))
         self._spawn("retention", partial(self._repeat, "retention", self.expire, _EXPIRE_EVERY_S))
         for folder in folders:
@@ -59,6 +60,7 @@ class Background:
         """Stop every job. One that hangs on its source is left behind, and can store nothing more."""
         self._stopping.set()
         self._situation.news.set()
+        self._situation.new_readings.set()
         deadline = time.monotonic() + 5
         for thread in self._threads:
             thread.join(max(0, deadline - time.monotonic()))
@@ -81,12 +83,19 @@ class Background:
 
     def _keep_refreshing(self) -> None:
         news = self._situation.news
-        while not self._stopping.wait(_BREATHER_S):
+        # Resting as long as it worked leaves half of a core to uploads, pages and urgent sites.
+        while not self._stopping.wait(min(max(self._watch.refresh_s, _BREATHER_S), _LONGEST_REST_S)):
             # A reading from a clock that runs a little ahead waits for its time.
             news.wait(_SOON_S if self._situation.window.waiting else _IDLE_REFRESH_S)
             news.clear()
             if not self._stopping.is_set():
                 self._attempt("refresh", self._watch.refresh, is_feed=False)
+
+    def _keep_hurrying(self) -> None:
+        while self._situation.new_readings.wait() and not self._stopping.is_set():
+            self._situation.new_readings.clear()
+            self._attempt("urgent refresh", self._watch.hurry, is_feed=False)
+            self._stopping.wait(_BREATHER_S)
 
     def _repeat(
         self, name: str, job: Callable[[], None], every_s: float, is_feed: bool = False, delay_s: float = 0

@@ -186,6 +186,7 @@ def _evidence(row: Mapping[str, Any]) -> Evidence | None:
     if time is None:
         reason = "reports no surface state"
         return row["heard_at"] and Evidence(Source.STATION, row["heard_at"], State.UNKNOWN, reason=reason)
+    tells: tuple[State, ...]
     if row["position"] is not None:
         state, tells = KNOWN_STATES[int(row["position"])], KNOWN_STATES
         if state is State.DRY and row["moist"]:

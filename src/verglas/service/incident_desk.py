@@ -48,7 +48,7 @@ class IncidentDesk:
         station, station_km = self._nearest(spot, Source.STATION, new.site_id)
         camera, camera_km = self._nearest(spot, Source.CAMERA, new.site_id)
         is_near = station_km is not None and station_km <= _FURTHEST_STATION_KM
-        row = vars(spot) | {
+        row: Row = vars(spot) | {
             "id": new.id or token_hex(8),
             "time": time,
             "by": by,

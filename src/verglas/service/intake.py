@@ -105,6 +105,7 @@ class Intake:
             situation.heard.update({each.key: each for each in heard})
             self.readings_taken += changed.height
         if changed.height:
+            situation.new_readings.set()
             situation.news.set()
         return changed.height
 
@@ -112,7 +113,8 @@ class Intake:
         heard = []
         for site, time in log.group_by("station").agg(pl.max("time")).iter_rows():
             last = self._situation.heard.get((site, Source.STATION))
-            if last is None or time > last.time:
+            # Twice a minute is enough to tell a silent feed, and spares a busy one a write for each site.
+            if last is None or time - last.time > timedelta(seconds=30 if feed == last.feed else 0):
                 evidence = Evidence(Source.STATION, time, State.UNKNOWN, reason="reports no surface state")
                 heard.append(Heard(site, feed, evidence))
         return heard

@@ -26,6 +26,7 @@ class Learner:
     ) -> None:
         self._window, self._learn, self._patient = window, learn, patient
         self._lessons: Lessons | None = None
+        self.in_use: Lessons | None = None
         self._day: int | None = None
         self._late_rows = 0
         self._resting_until = 0.0
@@ -43,7 +44,8 @@ class Learner:
                 self._day, self._late_rows, self._resting_until = day, late_rows, float("inf")
                 Thread(target=self._learn_aside, args=(now,), name="verglas-learning", daemon=True).start()
         # One reading teaches nothing, so the model's own answer stands.
-        return self._lessons or self._learn(log.head(1).with_columns(time=now), now)
+        self.in_use = self._lessons or self._learn(log.head(1).with_columns(time=now), now)
+        return self.in_use
 
     def _learn_aside(self, now: datetime) -> None:
         try:

@@ -81,6 +81,7 @@ def _verdict(stream: "Stream", sweeps: pl.DataFrame) -> Evidence | None:
             reason = answer.reason or f"reads '{answer.label}', which is no known state"
             evidence = Evidence(Source.RADAR, sweep["time"], State.UNKNOWN, reason=reason)
         elif not answer.held:
-            chances = {state: p for state, p in answer.probabilities.items() if state is not State.UNKNOWN}
+            chances = answer.probabilities
+            chances.pop(State.UNKNOWN, None)
             evidence = Evidence(Source.RADAR, sweep["time"], answer.state, chances, answer.reason or "")
     return evidence

@@ -69,6 +69,8 @@ class Replay:
             own = given.model_copy(update=changes | dict.fromkeys(("database", "stations", "cases")))
             self.room = stack.enter_context(ControlRoom(own, self._clock, "replay"))
             self._scorer = Scorer(own.alerts, self._step)
+            self.trials = self._scorer.trials
+            """The other rules that are scored, by name. More may be added before the run."""
             self._resources = stack.pop_all()
 
     def run(
@@ -77,12 +79,11 @@ class Replay:
         speed: float | None = None,
         keep: Callable[[pl.DataFrame], None] | None = None,
         stop: Event | None = None,
-        each: Callable[[Board], None] | None = None,
     ) -> pl.DataFrame:
         """Play to the end, or until ``stop`` is set, and score what was played: a row for each rule.
 
         ``speed`` is a multiple of real time; without it, as fast as can be. At every step ``keep`` gets the
-        forecast's rows, as a backtest writes them, and ``each`` gets the board.
+        forecast's rows, as a backtest writes them.
         """
         if speed is not None and not speed > 0:
             raise VerglasError(f"The speed must be above 0, not {speed:g}.")
@@ -97,8 +98,6 @@ class Replay:
             self._scorer.add(board)
             if keep and (curves := self.room.curves()).height:
                 keep(curves)
-            if each:
-                each(board)
         return self._scorer.scores(
             *self.room.reports.verified(self.start), self.room.reports.icings(self.start)
         )

@@ -118,10 +118,10 @@ class IcingSettings(_Section):
 class AlertSettings(_Section):
     """When alerts are raised, escalated and cleared."""
 
-    raise_at: Probability = 0.4
-    clear_below: Probability = 0.15
+    raise_at: Probability = 0.3
+    clear_below: Probability = 0.1
     within_min: Annotated[int, Field(ge=15, le=360, multiple_of=15)] = 180
-    clear_after_min: Minutes = 60
+    clear_after_min: Minutes = 120
     escalate_after_min: Annotated[float, Field(gt=0, le=1440)] = 15
 
     @model_validator(mode="after")

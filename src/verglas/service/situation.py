@@ -32,6 +32,7 @@ class Situation:
         """For each failing feed: its last failure, and when the first was."""
         self.news = Event()
         """Set when there is something to refresh."""
+        self.new_readings = Event()
         with store.reading() as ledger:
             heard = map(Heard.from_row, ledger.rows("sources"))
             self.heard = {each.key: each for each in heard if each.time <= now + CLOCK_SLACK}

@@ -5,28 +5,22 @@ import time
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
-from datetime import datetime, timedelta
 from threading import Condition, Lock
 from typing import Literal
 
-import polars as pl
-
-from verglas.icing.nowcast.lessons import Lessons
 from verglas.network.episodes import Episode
 from verglas.network.silence import NO_FEED, FeedHealth, feed_health
-from verglas.network.terms import AlertKind, Source
+from verglas.network.terms import AlertKind
 from verglas.readings.notes import listed
 from verglas.service.alert_book import AlertBook
 from verglas.service.assessment import Assessment
-from verglas.service.forecasts import Forecaster, StationAnswer
-from verglas.service.learner import Learner
+from verglas.service.forecasts import StationAnswer
+from verglas.service.lanes import Lanes
 from verglas.service.situation import Situation
 from verglas.service.views import Banner, Board, Feed, Site
-from verglas.service.window import SPAN
 from verglas.store import StoreUnavailable
 from verglas.store.ledger import Ledger
 
-_ALL_SITES_EVERY = timedelta(seconds=60)
 _log = logging.getLogger(__name__)
 
 
@@ -35,10 +29,8 @@ class Watch:
 
     def __init__(self, situation: Situation, patient: bool) -> None:
         self._situation = situation
-        self._forecaster = Forecaster(situation.settings, situation.sites)
-        self._learner = Learner(situation.window, self._learn, patient)
+        self._lanes = Lanes(situation, patient)
         self.book = AlertBook(situation.store, situation.settings.alerts, situation.clock())
-        self.answers: Mapping[str, StationAnswer] = {}
         self.board = Board(version=0, time=situation.clock(), sites=[], alerts=[], feeds=[], banners=[])
         self.sites: Mapping[str, Site] = {}
         self.refresh_s, self.refreshed_s = 0.0, time.monotonic()
@@ -46,27 +38,32 @@ class Watch:
         self.lock = Lock()
         """Guards ``book``. It is not held while forecasts are made, so an operator never waits for one."""
         self._forecasting, self._published = Lock(), Condition()
-        self._all_forecast_at: datetime | None = None
         self._faults: dict[str, Banner] = {}
+
+    @property
+    def answers(self) -> Mapping[str, StationAnswer]:
+        """Each station's latest."""
+        return self._lanes.answers
 
     def refresh(self, everything: bool = False) -> None:
         """Forecast the sites that have new readings, and all of them once a minute. Then reassess."""
         with self._forecasting:
-            started, now = time.monotonic(), self._situation.clock()
+            started = time.monotonic()
             try:
-                self._forecast(now, everything)
+                self._lanes.routine(everything)
                 self._note_fault("refresh", None)
             except Exception as error:
-                # Yesterday's "no ice" must not stay up because today's forecast failed.
                 _log.exception("The forecast failed")
-                self.answers = dict.fromkeys(
-                    self._situation.stations, StationAnswer.none("the forecast failed")
-                )
-                self._all_forecast_at = None
+                self._lanes.give_up()
                 self._note_fault("refresh", f"The forecast failed, so no site can be judged: {error}")
             self.reassess()
             self.refreshed_s = time.monotonic()
             self.refresh_s = self.refreshed_s - started
+
+    def hurry(self) -> None:
+        """Show a changed road at once, though a refresh of a large network is under way."""
+        if self._lanes.urgent():
+            self.reassess()
 
     def reassess(self) -> None:
         """Fuse, follow the alerts, store them, and only then show them."""
@@ -125,36 +122,6 @@ class Watch:
         else:
             since = before.since if before else self._situation.clock()
             self._faults[kind] = Banner(kind=kind, text=text, since=since)
-
-    def _forecast(self, now: datetime, everything: bool) -> None:
-        window = self._situation.window
-        changed, last = window.settle(now), self._all_forecast_at
-        everything = everything or last is None or not timedelta(0) <= now - last < _ALL_SITES_EVERY
-        if not (everything or changed):
-            return
-        needed = None if everything else self._forecaster.needed_for(changed)
-        log, answers = self._in_service(window.log, now), {}
-        part = log if needed is None else log.filter(pl.col("station").is_in(needed))
-        if (part["time"] <= now).any():
-            answers = self._forecaster.answers(part, self._learner.lessons(log, now), now)
-        if needed is None:
-            self.answers, self._all_forecast_at = answers, now
-        else:
-            self.answers = {**self.answers, **{site: answers[site] for site in changed & answers.keys()}}
-
-    def _learn(self, log: pl.DataFrame, now: datetime) -> Lessons:
-        usable = self._in_service(log, now)
-        return self._forecaster.learn(usable if usable.height else log, now)
-
-    def _in_service(self, log: pl.DataFrame, now: datetime) -> pl.DataFrame:
-        """What a station sent while out of service counts for nothing, for its neighbours too."""
-        spells = [
-            (pl.col("station") == outage.site_id)
-            & pl.col("time").is_between(outage.since, outage.until, "left")
-            for outage in list(self._situation.outages.values())
-            if outage.source is Source.STATION and outage.until > now - SPAN
-        ]
-        return log.filter(~pl.any_horizontal(spells)) if spells else log
 
     def _publish(self, **changes: object) -> None:
         changes |= {"version": self.board.version + 1, "alerts": self.book.views()}

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from datetime import datetime, timedelta
 from threading import Lock
+from typing import Any
 
 import polars as pl
 
@@ -27,7 +28,11 @@ class Window:
 
     def __init__(self, sites: Iterable[str]) -> None:
         self._sites = pl.Enum(sorted(sites))
-        types = {"station": pl.String, "time": pl.Datetime("us", "UTC"), "surface_temp_c": pl.Float64}
+        types: dict[str, Any] = {
+            "station": pl.String,
+            "time": pl.Datetime("us", "UTC"),
+            "surface_temp_c": pl.Float64,
+        }
         self._recent = self._older = pl.DataFrame(schema=types | {_KEY: pl.Int128})
         self._arrivals: list[pl.DataFrame] = []
         self._lock = Lock()
@@ -59,27 +64,47 @@ class Window:
             with self._lock:
                 self._arrivals.append(keyed)
 
+    def latest_arrivals(self, now: datetime) -> pl.DataFrame:
+        """For each site with rows to settle, its newest surface temperature and state."""
+        with self._lock:
+            arrivals = list(self._arrivals)
+        wordless = self._recent.clear().with_columns(surface_state=pl.lit(None, pl.String))
+        due = pl.concat([wordless, *arrivals], how="diagonal").filter(now >= _TIME).sort("time")
+        return due.group_by("station").agg(pl.col("surface_temp_c", "surface_state").drop_nulls().last())
+
+    def log_of(self, sites: list[str], now: datetime) -> pl.DataFrame:
+        """What ``log`` will hold of these sites once it is settled. Any thread may ask."""
+        with self._lock:
+            recent, arrivals = self._recent, list(self._arrivals)
+        own = pl.col("station").is_in(sites)
+        new = pl.concat([recent.clear(), *arrivals], how="diagonal").filter(own, now >= _TIME)
+        return _merged(recent.filter(own), _in_order(new)).drop(_KEY)
+
     def settle(self, now: datetime) -> set[str]:
         """Put the rows whose time has come in their places, and name their sites."""
         with self._lock:
-            if not self._arrivals:
-                return set()
-            arrived = pl.concat(self._arrivals, how="diagonal")
-            is_due = arrived["time"] <= now
-            self._arrivals = [] if is_due.all() else [arrived.filter(~is_due)]
-        new = arrived.filter(is_due).unique(_KEY, keep="last").sort(_KEY)
+            taken = list(self._arrivals)
+        arrived = pl.concat([self._recent.clear(), *taken], how="diagonal")
+        new, early = _in_order(arrived.filter(now >= _TIME)), arrived.filter(now < _TIME)
         if new.is_empty():
             return set()
         self.late_rows += int((new["time"] < now - timedelta(hours=6)).sum())
-        self._recent = _merged(self._recent, new)
-        if self._recent.height > self._thin_at:
-            self._recent = _thinned(self._recent, now)
-            self._thin_at = max(_MOST_ROWS, int(self._recent.height * _SLACK))
+        recent = _merged(self._recent, new)
+        if recent.height > self._thin_at:
+            recent = _thinned(recent, now)
+            self._thin_at = max(_MOST_ROWS, int(recent.height * _SLACK))
         start = now - _FORECAST_SPAN
         if not self._trimmed_at or now - self._trimmed_at > timedelta(hours=6) or (new["time"] < start).any():
-            self._older = since(_merged(self._older, self._recent.filter(start > _TIME)), instant(now - SPAN))
-            self._recent, self._trimmed_at = since(self._recent, instant(start)), now
+            self._older = since(_merged(self._older, recent.filter(start > _TIME)), instant(now - SPAN))
+            recent, self._trimmed_at = since(recent, instant(start)), now
+        with self._lock:
+            self._recent = recent
+            self._arrivals[: len(taken)] = [early] if early.height else []
         return set(new["station"].unique())
+
+
+def _in_order(rows: pl.DataFrame) -> pl.DataFrame:
+    return rows.unique(_KEY, keep="last").sort(_KEY)
 
 
 def _merged(old: pl.DataFrame, new: pl.DataFrame) -> pl.DataFrame:

@@ -3,7 +3,7 @@
 from dataclasses import asdict, dataclass
 from datetime import datetime
 
-from sqlalchemy import delete, select, update
+from sqlalchemy import delete, insert, select, update
 
 from verglas.errors import VerglasError
 from verglas.store import schema
@@ -71,7 +71,7 @@ class Accounts:
         with self._database.writing() as connection:
             if connection.scalar(select(users.c.name).where(users.c.name == user.name)):
                 raise VerglasError(f"There is a user '{user.name}' already. Choose another name.")
-            put(connection, users, [asdict(user)])
+            connection.execute(insert(users).values(asdict(user)))
             Ledger(connection).record(user.created_at, by, "add user", user.name, user.role)
 
     def user(self, name: str) -> User | None:

@@ -60,7 +60,7 @@ class Ledger:
     def events(self, alert_id: str) -> list[Event]:
         """An alert's history, oldest first."""
         rows = sorted(self.rows("alert_events", alert_id=alert_id), key=lambda row: row["revision"])
-        return [Event(**row | {"change": Change(row["change"])}) for row in rows]
+        return [Event(change=Change(row.pop("change")), **row) for row in rows]
 
     def dismissals(self) -> dict[tuple[AlertKind, str], datetime]:
         """When an operator last closed each kind of alert for each subject."""
@@ -148,9 +148,9 @@ def _span(end: ColumnElement[Any], is_open: bool | None, since: datetime | None)
 
 
 def _episode(row: Row) -> Episode:
-    words = {
+    words: Row = {
         "kind": AlertKind(row["kind"]),
         "level": Level(row["level"]),
         "status": AlertStatus(row["status"]),
     }
-    return Episode(**row | words | {"witnesses": tuple(row["witnesses"])})
+    return Episode(witnesses=tuple(row.pop("witnesses")), **row | words)

@@ -19,7 +19,7 @@ _TYPES: dict[str, Any] = {
     **dict.fromkeys((*READING_WORDS, "more"), pl.String),
 }
 _ROWS_AT_ONCE = 20_000
-_SITES_AT_ONCE = 2_000
+_SITES_AT_ONCE = 200
 
 
 class Readings:
@@ -63,9 +63,10 @@ class Readings:
             query = select(readings).where(
                 readings.c.site_id.in_(sites[start : start + _SITES_AT_ONCE]), *span
             )
-            query = query.order_by(*readings.primary_key).execution_options(yield_per=_ROWS_AT_ONCE)
-            for rows in self._connection.execute(query).partitions():
-                yield _frame(rows)
+            # The driver's own tuples, since wrapping each row slows the start of a large network.
+            with self._connection.execute(query.order_by(*readings.primary_key)) as result:
+                while rows := result.cursor.fetchmany(_ROWS_AT_ONCE):
+                    yield _frame(rows)
 
     def expire(self, sites: Sequence[str], before: datetime) -> None:
         """Remove the older readings of these sites."""
@@ -74,10 +75,8 @@ class Readings:
 
 
 def _frame(rows: Sequence[Any]) -> pl.DataFrame:
-    columns = zip(_TYPES.items(), zip(*rows, strict=True), strict=True)
-    frame = pl.DataFrame(
-        pl.Series(name, values, kind) for (name, kind), values in columns if values.count(None) < len(values)
-    )
+    frame = pl.DataFrame(rows, _TYPES, orient="row")
+    frame = frame.select(column for column in frame if column.count())
     if "more" in frame.columns:
         further = [json.loads(text or "{}") for text in frame["more"]]
         names = sorted({name for row in further for name in row})

@@ -1,0 +1,98 @@
+"""Keeping each station's answer current: all of them in turn, and one whose road has changed at once."""
+
+import time
+from collections.abc import Mapping
+from datetime import datetime, timedelta
+from threading import Lock
+
+import polars as pl
+
+from verglas.icing.nowcast.lessons import Lessons
+from verglas.network.terms import Source
+from verglas.service.forecasts import Forecaster, StationAnswer
+from verglas.service.learner import Learner
+from verglas.service.situation import Situation
+from verglas.service.window import SPAN
+
+_ALL_SITES_EVERY = timedelta(seconds=60)
+_URGENT_CHANGE_C = 0.3
+
+
+class Lanes:
+    """One thread at a time may use each lane. ``answers`` is replaced, never changed."""
+
+    def __init__(self, situation: Situation, patient: bool) -> None:
+        self._situation, self._window = situation, situation.window
+        self._forecaster = Forecaster(situation.settings, situation.sites)
+        self._learner = Learner(situation.window, self._learn, patient)
+        self.answers: Mapping[str, StationAnswer] = {}
+        self._lock = Lock()
+        self._read_s: dict[str, float] = {}
+        self._all_forecast_at: datetime | None = None
+        self._roads: dict[str, tuple[float | None, str | None]] = {}
+
+    def routine(self, everything: bool = False) -> None:
+        """Forecast the sites that have new readings, and all of them once a minute."""
+        read_s, now = time.monotonic(), self._situation.clock()
+        changed, last = self._window.settle(now), self._all_forecast_at
+        everything = everything or last is None or not timedelta(0) <= now - last < _ALL_SITES_EVERY
+        if not (everything or changed):
+            return
+        needed = None if everything else self._forecaster.needed_for(changed)
+        log, answers = self._in_service(self._window.log, now), {}
+        part = log if needed is None else log.filter(pl.col("station").is_in(needed))
+        if (part["time"] <= now).any():
+            answers = self._forecaster.answers(part, self._learner.lessons(log, now), now)
+        sites = self._situation.stations if needed is None else changed
+        self._take({site: answers.get(site) for site in sites}, read_s)
+        self._all_forecast_at = now if needed is None else last
+
+    def urgent(self) -> bool:
+        """Forecast the few sites whose road has changed, without waiting for the rest. Were there any?"""
+        read_s, now = time.monotonic(), self._situation.clock()
+        latest = self._window.latest_arrivals(now).iter_rows()
+        roads = {site: (c, word) for site, c, word in latest if _differs(self._roads.get(site), c, word)}
+        self._roads |= roads
+        needed, lessons = self._forecaster.needed_for(roads) if roads else None, self._learner.in_use
+        if needed is None or lessons is None:
+            return False
+        log = self._in_service(self._window.log_of(needed, now), now)
+        answers = self._forecaster.answers(log, lessons, now) if log.height else {}
+        self._take({site: answers.get(site) for site in roads}, read_s)
+        return True
+
+    def give_up(self) -> None:
+        """An earlier "no ice" must not stay up because the forecast has failed since."""
+        self._take(dict.fromkeys(self._situation.stations, StationAnswer.none("the forecast failed")), None)
+        self._all_forecast_at = None
+
+    def _take(self, answers: Mapping[str, StationAnswer | None], read_s: float | None) -> None:
+        """An answer never replaces one that was made from later readings."""
+        with self._lock:
+            read_s = read_s or time.monotonic()
+            newer = {site: each for site, each in answers.items() if read_s >= self._read_s.get(site, 0)}
+            self._read_s |= dict.fromkeys(newer, read_s)
+            self.answers = {site: each for site, each in {**self.answers, **newer}.items() if each}
+
+    def _learn(self, log: pl.DataFrame, now: datetime) -> Lessons:
+        usable = self._in_service(log, now)
+        return self._forecaster.learn(usable if usable.height else log, now)
+
+    def _in_service(self, log: pl.DataFrame, now: datetime) -> pl.DataFrame:
+        """What a station sent while out of service counts for nothing, for its neighbours too."""
+        spells = [
+            (pl.col("station") == each.site_id) & pl.col("time").is_between(each.since, each.until, "left")
+            for each in list(self._situation.outages.values())
+            if each.source is Source.STATION and each.until > now - SPAN
+        ]
+        return log.filter(~pl.any_horizontal(spells)) if spells else log
+
+
+def _differs(
+    before: tuple[float | None, str | None] | None, surface_c: float | None, word: str | None
+) -> bool:
+    if before is None or word != before[1]:
+        return True
+    if surface_c is None or before[0] is None:
+        return surface_c is not None
+    return abs(surface_c - before[0]) >= _URGENT_CHANGE_C or (surface_c <= 0) != (before[0] <= 0)
