@@ -162,6 +162,7 @@ def _account_forms(request: Request) -> h.Node:
         h.p[f"Signed in as {caller_of(request).role}. ", h.a(href="/")["Back to the board"]],
         h.form(method="post", action="/sign-out")[h.button(".main")["Sign out"]],
         h.form(method="post", action="/account")[
+            h.input(hidden=True, autocomplete="username", value=caller_of(request).name),
             _password_field("Present password", "old", "current-password"),
             _password_field(f"New password, of at least {SHORTEST} characters", "new", "new-password"),
             _password_field("New password again", "again", "new-password"),
