@@ -90,9 +90,13 @@ def svc():
 
 def svr(with_grid=False):
     # The second table's best C is large, which makes every trial slow.
-    for seed in (21, 2):
+    for number, seed in enumerate((21, 2), 1):
         race(
-            f"SVR, 1,000 x 7, table {seed}", SVR, tuning.Problem.regression, *films(seed), with_grid=with_grid
+            f"SVR, 1,000 x 7, table {number}",
+            SVR,
+            tuning.Problem.regression,
+            *films(seed),
+            with_grid=with_grid,
         )
 
 
