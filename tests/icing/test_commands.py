@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+from collections import Counter
 
 import numpy as np
 import polars as pl
@@ -160,3 +161,23 @@ def test_a_duration_model_adds_the_film_and_delays_no_warning(verglas, files, tm
     assert films.height
     assert (films["minutes_to_film_frozen"] - films["minutes_to_freeze"]).is_between(170, 215).all()
     assert "film frozen in" in verglas("icing", "forecast", *files, "--duration-model", model).out
+
+
+@pytest.mark.parametrize("columns", [80, 120])
+def test_the_table_fits_the_terminal_and_loses_nothing(verglas, monkeypatch, columns):
+    monkeypatch.setenv("COLUMNS", "300")
+    wide = verglas("icing", "demo").out
+    monkeypatch.setenv("COLUMNS", str(columns))
+    narrow = verglas("icing", "demo").out
+    assert max(map(len, narrow.splitlines())) <= columns < max(map(len, wide.splitlines()))
+    words = [Counter(text.replace(";", "").split()) for text in (wide, narrow)]
+    assert {word for word in words[0] - words[1] if "─" not in word} <= {"why", "age", "cause", "name"}
+
+
+@pytest.mark.parametrize("wrong", ["2026-02-10 19:00", "2046-02-10 17:00"])
+def test_a_row_from_a_wrong_clock_is_named_with_the_mend(verglas, files, tmp_path, wrong):
+    (tmp_path / "ahead.csv").write_text(f"station,time,surface_temp_c\nS02,{wrong},1\n")
+    said = verglas("icing", "forecast", tmp_path / "ahead.csv", *files).err
+    assert f"(S02 at {wrong.replace(' ', 'T')}:00+01:00) sets the issue time, and leaves" in said
+    assert "--at 2026-02-10T17:00:00+01:00" in said
+    assert "sets the issue time" not in verglas("icing", "forecast", *files).err

@@ -206,3 +206,31 @@ def test_refusals_name_the_cause(make_log):
         forecast(log.with_columns(pl.col("time").dt.replace_time_zone(None)))
     with pytest.raises(VerglasError, match="lacks surface_temp_c"):
         forecast(log.drop("surface_temp_c"))
+
+
+@pytest.mark.parametrize("hours", [1, 6])
+def test_a_short_log_that_is_cooling_to_a_frost_is_never_called_free_of_ice(make_log, hours):
+    found = site(make_log(np.linspace(5 + 1.5 * hours, 5, 4 * hours + 1)))
+    assert found["status"] == "ice possible"
+    assert "under a day of readings" in found["reason"]
+
+
+def test_a_film_that_vanishes_in_a_frost_is_no_dry_road(make_log):
+    def status(vanishes_below_c, **more):
+        return site(make_log(COOLING - 3, water_film_mm=0.3 * (vanishes_below_c < COOLING - 3), **more))[
+            "status"
+        ]
+
+    assert status(-0.5) == "frozen"
+    assert status(2) != "frozen"
+    assert status(-0.5, surface_state="dry") != "frozen"
+
+
+def test_a_report_of_ice_that_is_not_believed_is_still_told(make_log):
+    assert "the sensor reports ice, which" in site(make_log(COOLING + 14, surface_state="ice"))["reason"]
+
+
+def test_no_ice_in_a_frost_says_that_it_rests_on_salt(make_log):
+    found = site(make_log(COOLING - 3, surface_state="wet", freezing_point_c=-12.0))
+    assert found["status"] == "no ice"
+    assert "only salt keeps it from freezing" in found["reason"]

@@ -2,7 +2,6 @@
 
 import re
 from contextlib import nullcontext
-from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 from zoneinfo import ZoneInfo
@@ -11,7 +10,14 @@ import typer
 
 from verglas.cli import icing_duration, icing_night
 from verglas.cli.destinations import check_destination
-from verglas.cli.icing_inputs import LogsArgument, ModelOption, StationsOption, read_inputs
+from verglas.cli.icing_inputs import (
+    LogsArgument,
+    ModelOption,
+    StationsOption,
+    further_table,
+    read_inputs,
+    say_issue_time,
+)
 from verglas.cli.messages import progress_bar, say
 from verglas.cli.options import Format, FormatOption, OutputOption, PlotOption, SeedOption
 from verglas.cli.table_options import DateOrderOption, MapOption, MappingOption, TimezoneOption, read_options
@@ -58,23 +64,23 @@ def forecast(
     nowcast = icing.NowcastModel.load(model) if model else None
     inputs = read_inputs(logs, stations, read_options(map, mapping, timezone, date_order))
     issued = parse_time(at, inputs.zone) if at else None
+    with further_table():
+        rules = icing.Matrix.load(matrix) if matrix else None
     result = icing.forecast(
         inputs.log,
         inputs.stations,
         model=nowcast,
         at=issued,
         weather=icing_night.weather_frame(weather, inputs),
-        matrix=icing.Matrix.load(matrix) if matrix else None,
+        matrix=rules,
         saltings=icing_night.saltings_frame(saltings, inputs),
         salt_at=icing_night.supposed_time(salt_at, issued, inputs),
         salt_g_m2=salt_rate,
         duration_model=_duration_model(duration_model) if duration_model else None,
     )
     icing_night.say_basis(result, style)
-    hours_ago = (datetime.now(UTC) - result.issued) / timedelta(hours=1)
-    if not at and abs(hours_ago) > 2:
-        when = f"{hours_ago:,.0f} h old" if hours_ago > 0 else f"dated {-hours_ago:,.0f} h ahead"
-        say(f"The newest reading is {when}: this forecast is for that time, not for now.")
+    if not at:
+        say_issue_time(result, inputs)
     _present(result, style, inputs.zone, plot)
 
 

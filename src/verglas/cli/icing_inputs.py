@@ -1,16 +1,22 @@
 """The arguments that the icing commands share, and the reading of them."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
+from zoneinfo import ZoneInfo
 
 import typer
 
 from verglas.cli.messages import say
+from verglas.errors import VerglasError
 
 if TYPE_CHECKING:
     import polars as pl
 
+    from verglas.icing import Forecast
     from verglas.readings import ReadOptions
 
 LogsArgument = Annotated[
@@ -36,11 +42,28 @@ class Inputs:
     """How times are read in the further tables: as in the log."""
 
 
+def without_map(message: str) -> str:
+    """The reader's messages offer ``--map``, which reaches no table but the log."""
+    return message + " In this file, rename the column so instead: --map is for the log." * (
+        "--map" in message
+    )
+
+
+@contextmanager
+def further_table() -> Iterator[None]:
+    """Around the reading of any table but the log."""
+    try:
+        yield
+    except VerglasError as error:
+        raise VerglasError(without_map(str(error))) from error
+
+
 def read_inputs(logs: list[str], stations: Path | None, options: "ReadOptions") -> Inputs:
     """Read the tables, and say what was understood."""
     from verglas.readings import ReadOptions, read_station_log, read_stations
 
-    table = read_stations(stations) if stations else None
+    with further_table():
+        table = read_stations(stations) if stations else None
     log = read_station_log(logs, options, stations=table.frame if table else None)
     say(*log.notes)
     own_zone = None if log.zone == "UTC" else log.zone
@@ -54,6 +77,28 @@ def read_inputs(logs: list[str], stations: Path | None, options: "ReadOptions") 
     if silent := listed - logged:
         say(f"In {stations} but not in the log, so left out: {some(silent)}.")
     return Inputs(log.frame, table.frame, log.zone, clock)
+
+
+def say_issue_time(result: "Forecast", inputs: Inputs) -> None:
+    """Name the row that set the issue time, where that is not now or has left the other stations behind."""
+    import polars as pl
+
+    def text(time: datetime) -> str:
+        return time.astimezone(ZoneInfo(inputs.zone)).isoformat(timespec="seconds")
+
+    last = inputs.log.group_by("station").agg(pl.max("time")).sort("time", "station")
+    newest = f"The newest reading ({last['station'][-1]} at {text(result.issued)})"
+    hours_ago = (datetime.now(UTC) - result.issued) / timedelta(hours=1)
+    if abs(hours_ago) > 2:
+        when = f"{hours_ago:,.0f} h old" if hours_ago > 0 else f"dated {-hours_ago:,.0f} h ahead"
+        say(f"{newest} is {when}: this forecast is for that time, not for now.")
+    stale = result.sites.filter(pl.col("reason").str.starts_with("stale"))["station"]
+    behind = last.filter(pl.col("station").is_in(stale.implode()), pl.col("time") < result.issued)
+    if 2 * behind.height >= last.height:
+        say(
+            f"{newest} sets the issue time, and leaves {behind.height} of {last.height} stations stale. "
+            f"If its clock is wrong, remove its rows or add --at {text(behind['time'][-1])}."
+        )
 
 
 def some(names: set[str], most: int = 6) -> str:

@@ -10,7 +10,7 @@ from zoneinfo import ZoneInfo
 
 import typer
 
-from verglas.cli.icing_inputs import Inputs, some
+from verglas.cli.icing_inputs import Inputs, further_table, some, without_map
 from verglas.cli.messages import say
 from verglas.cli.options import Format
 
@@ -58,8 +58,9 @@ def weather_frame(files: list[Path] | None, inputs: Inputs) -> "pl.DataFrame | N
 
     if not files:
         return None
-    table = read_weather(files, inputs.clock)
-    say(*table.notes)
+    with further_table():
+        table = read_weather(files, inputs.clock)
+    say(*map(without_map, table.notes))
     return table.frame
 
 
@@ -69,7 +70,8 @@ def saltings_frame(file: Path | None, inputs: Inputs) -> "pl.DataFrame | None":
 
     if file is None:
         return None
-    table = read_saltings(file, inputs.clock)
+    with further_table():
+        table = read_saltings(file, inputs.clock)
     say(*table.notes)
     if "station" in table.frame.columns and (
         strangers := set(table.frame["station"]) - set(inputs.log["station"].unique())

@@ -77,10 +77,13 @@ def show_rest(forecast: Forecast, zone: str) -> None:
             .otherwise("ice possible from " + clock("salt_fails_at"))
             .alias("after salting"),
         )
-        title = (
-            f"With salt, which all of the above leaves out (% is the peak of the next {_AFTER_SALTING_H} h)"
-        )
-        _show(table, title, "none that still counts")
+        meanings = {
+            "heat balance": f"With weather, % is the peak of the {_AFTER_SALTING_H} h after the salting.",
+            "nowcast": "Without weather, % is the chance within 6 h, ice before the salting included.",
+        }
+        _show(table, "With salt, which all of the above leaves out", "none that still counts")
+        for basis in sites.drop_nulls("salted_at")["basis"].unique().sort():
+            print(meanings[basis])
 
 
 def _after_salting(forecast: Forecast) -> pl.DataFrame:

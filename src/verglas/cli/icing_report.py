@@ -1,20 +1,39 @@
 """The icing forecast and the backtest as people read them. Import this inside a command: it loads Polars."""
 
+import io
+import shutil
+import textwrap
 from collections import Counter
+from contextlib import redirect_stdout
 from zoneinfo import ZoneInfo
 
 import polars as pl
 
 from verglas.cli import icing_night_report
+from verglas.cli.messages import printable
 from verglas.cli.options import Format
 from verglas.cli.results import show
 from verglas.icing import Backtest, Forecast, Status
+from verglas.icing.board import LIKELY_LATER, URGENT_WITHIN_H
 from verglas.icing.outlook import WARNING_PROBABILITY
 from verglas.icing.scoring import RELIABILITY_LEAD_MIN
 
 _SITE_COLUMNS = r"^(name|status|minutes_to_.*|cause|now_c|freezing_point_c|state|age_min|reason|drivers)$"
 _FILM_NOTE = r"^film_note$"
 _NIGHT_COLUMNS = r"^(basis|weather_note|action|rule|treat_by|salted_at|salt_fails_at)$"
+_LATER = f"ice after {URGENT_WITHIN_H} h"
+_USUAL_WIDTH = 120
+# The columns that leave a table which is too wide, the first to go first, and how each reads below its row.
+_BELOW = {
+    "why": "{}",
+    "film frozen in": "film frozen in {}",
+    "age min": "read {} min ago",
+    "freezes at °C": "freezes at {} °C",
+    "freeze %": "freeze {} %",
+    "cause": "{}",
+    "min °C": "min {} °C",
+    "name": "{}",
+}
 
 
 def show_forecast(forecast: Forecast, style: Format, zone: str) -> None:
@@ -23,14 +42,39 @@ def show_forecast(forecast: Forecast, style: Format, zone: str) -> None:
         sites = forecast.sites.select("station", _SITE_COLUMNS, _NIGHT_COLUMNS, _FILM_NOTE)
         show(forecast.curves.join(sites, on="station", maintain_order="left"), style, zone=zone)
         return
-    counts = Counter(forecast.sites["status"])
+    sites = forecast.sites.with_columns(status=pl.when(LIKELY_LATER).then(pl.lit(_LATER)).otherwise("status"))
+    counts = Counter(sites["status"])
     issued = forecast.issued.astimezone(ZoneInfo(zone)).isoformat(timespec="seconds")
     hours = forecast.curves.select(pl.max("lead_min")).item() // 60
-    summary = ", ".join(f"{counts[status]} {status}" for status in Status if counts[status])
-    strips = icing_night_report.strips(forecast, zone)
-    title = f"Issued {issued}, for {hours} h: {summary}\n"
-    show(_ranked_table(forecast.sites, strips, zone), style, title=title)
+    summary = ", ".join(f"{count} {status}" for status, count in counts.items())
+    width = shutil.get_terminal_size((_USUAL_WIDTH, 0)).columns
+    print(textwrap.fill(f"Issued {issued}, for {hours} h: {summary}", width), end="\n\n")
+    _show_within(width, _ranked_table(sites, icing_night_report.strips(forecast, zone), zone))
+    if _LATER in counts:
+        print(f"\n'{_LATER}' is ice likely, but not in the first {URGENT_WITHIN_H} h.", end="")
     icing_night_report.show_rest(forecast, zone)
+
+
+def _show_within(width: int, table: pl.DataFrame) -> None:
+    """What does not fit beside a site goes below it, in words. Nothing is cut."""
+    moved: list[str] = []
+    lines = _lines(table)
+    for name in _BELOW:
+        if name in table.columns and len(lines[1]) > width:
+            moved.insert(0, name)
+            lines = _lines(table.drop(moved))
+    print(*lines[:2], sep="\n")
+    indent = " " * min(lines[1].index(" ") + 2, 12)
+    for line, site in zip(lines[2:], table.iter_rows(named=True), strict=True):
+        facts = "; ".join(_BELOW[name].format(site[name]) for name in moved if site[name] is not None)
+        below = textwrap.wrap(printable(facts), width, initial_indent=indent, subsequent_indent=indent)
+        print(line, *below, sep="\n")
+
+
+def _lines(table: pl.DataFrame) -> list[str]:
+    with redirect_stdout(io.StringIO()) as text:
+        show(table, Format.TABLE)
+    return text.getvalue().splitlines()
 
 
 def _ranked_table(sites: pl.DataFrame, strips: pl.Series, zone: str) -> pl.DataFrame:
@@ -63,7 +107,7 @@ def _ranked_table(sites: pl.DataFrame, strips: pl.Series, zone: str) -> pl.DataF
         pl.when(pl.col("freezing_point_c") != 0)
         .then(pl.col("freezing_point_c").round(1))
         .alias("freezes at °C"),
-        pl.col("age_min").alias("age min"),
+        pl.when(pl.col("now_c").is_not_null()).then("age_min").alias("age min"),
         pl.coalesce("reason", "drivers").alias("why"),
     )
     return table.select(column for column in table if column.count())

@@ -7,12 +7,13 @@ import numpy as np
 import polars as pl
 
 from verglas.icing.arrays import Floats, Mask
+from verglas.icing.nowcast.first_day import is_first_day
 from verglas.icing.observations import Observations
 from verglas.icing.outlook import POSSIBLE_PROBABILITY, WARNING_PROBABILITY, Outlook, onset_minutes
 from verglas.icing.quality.flags import Check
 from verglas.surface import KNOWN_STATES, State
 
-_URGENT_WITHIN_MIN = 12 * 60
+URGENT_WITHIN_H = 12
 _ICE_REPORT_BELIEVED_BELOW_C = 5
 _SMALLEST_DRIVER_C = 0.2
 _DRIVER_WORDS = {
@@ -43,17 +44,27 @@ class Status(StrEnum):
     NO_ICE = "no ice"
 
 
+LIKELY_LATER = (pl.col("status") == Status.ICE_LIKELY.value) & (
+    pl.col("minutes_to_ice_low") > URGENT_WITHIN_H * 60
+)
+"""Ice that is likely tomorrow must not push down ice that is possible within the hour."""
+
+
 def board(
     observations: Observations, outlook: Outlook, issued: int, drivers: dict[str, Floats]
 ) -> pl.DataFrame:
     """The sites at one issue time."""
-    sites = _newest_readings(observations, issued).join(_answers(outlook, drivers), on="station", how="left")
+    first_day = is_first_day(observations, np.array([issued]))[outlook.answered]
+    answers = _answers(outlook, drivers, first_day)
+    sites = _newest_readings(observations, issued).join(answers, on="station", how="left")
     unanswered = pl.col("status").is_null()
-    # Ice that is likely tomorrow must not push down ice that is possible within the hour.
-    far_off = (pl.col("status") == Status.ICE_LIKELY.value) & (
-        pl.col("minutes_to_ice_low") > _URGENT_WITHIN_MIN
+    urgency = (
+        pl.when(~LIKELY_LATER)
+        .then("status")
+        .when(pl.col("state") == State.SNOW.value)
+        .then(pl.lit(Status.SNOW.value))
+        .otherwise(pl.lit(Status.ICE_POSSIBLE.value))
     )
-    urgency = pl.when(far_off).then(pl.lit(Status.ICE_POSSIBLE.value)).otherwise("status")
     return (
         sites.with_columns(
             pl.col("status").fill_null(Status.UNKNOWN.value),
@@ -99,7 +110,7 @@ def _why_unknown() -> pl.Expr:
     )
 
 
-def _answers(outlook: Outlook, drivers: dict[str, Floats]) -> pl.DataFrame:
+def _answers(outlook: Outlook, drivers: dict[str, Floats], first_day: Mask) -> pl.DataFrame:
     now = outlook.conditions
     p_freeze, p_ice = outlook.p_freeze[:, -1], outlook.p_ice[:, -1]
     below_freezing = now.surface_temp_c <= now.freezes_at_c
@@ -118,12 +129,19 @@ def _answers(outlook: Outlook, drivers: dict[str, Floats]) -> pl.DataFrame:
     to_freeze = onset_minutes(outlook.p_freeze, outlook.leads_min, below_freezing)
     to_freeze[:, p_freeze < POSSIBLE_PROBABILITY] = np.nan
     to_ice = np.where(at_risk, onset_minutes(outlook.p_ice, outlook.leads_min, frozen), np.nan)
+    lowest = np.minimum(now.surface_temp_c, outlook.surface_temp_c.min(axis=1))
+    salted_frost = (now.freezes_at_c < 0) & (lowest <= 0)
     reasons = {
         "the sensor reports ice": ice_reported,
+        "the sensor reports ice, which so warm a road cannot have": now.reports(State.ICE) & ~ice_reported,
+        "the sensor reports snow": now.reports(State.SNOW),
+        "the water film vanished in a frost, so it may have frozen": now.film_froze == 1,
         "already at or below its freezing point": below_freezing,
         "the sensor reports dry, but the surface is below the frost point": frosting & now.known_dry,
         "dry for now": now.known_dry & ~frosting & (p_freeze >= POSSIBLE_PROBABILITY),
+        "below 0 °C, only salt keeps it from freezing": (status == Status.NO_ICE) & salted_frost,
         "no moisture reading, so p_ice equals p_freeze": np.isnan(now.moist) & ~now.precipitating,
+        "under a day of readings, so the forecast is rough": first_day,
     }
     states = pl.Series([*(state.value for state in KNOWN_STATES), None])
     return pl.DataFrame(
@@ -136,7 +154,7 @@ def _answers(outlook: Outlook, drivers: dict[str, Floats]) -> pl.DataFrame:
             "p_freeze": p_freeze.round(3),
             "p_ice": p_ice.round(3),
             "now_c": _celsius(now.surface_temp_c),
-            "lowest_c": _celsius(np.minimum(now.surface_temp_c, outlook.surface_temp_c.min(axis=1))),
+            "lowest_c": _celsius(lowest),
             "freezing_point_c": _celsius(now.freezes_at_c),
             "state": states.gather(np.nan_to_num(now.state, nan=len(KNOWN_STATES)).astype(int)),
             "reason": _those_that_hold(reasons),

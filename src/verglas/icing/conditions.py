@@ -25,6 +25,7 @@ class Conditions:
     precipitation_type: Floats
     state: Floats
     moist: Floats
+    film_froze: Floats
 
     @classmethod
     def of(cls, observations: Observations, issued: Integers, wanted: Mask) -> "Conditions":
@@ -54,7 +55,7 @@ class Conditions:
     @property
     def known_dry(self) -> Mask:
         """Only a sensor on the road can say so, and not while anything falls on it."""
-        return (self.moist == 0) & ~self.precipitating
+        return (self.moist == 0) & ~self.precipitating & (self.film_froze != 1)
 
     @property
     def snowing(self) -> Mask:

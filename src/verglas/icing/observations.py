@@ -17,6 +17,7 @@ from verglas.surface import KNOWN_STATES, State, state_of
 
 PRECIPITATION_TYPES = ("none", "rain", "snow", "sleet", "freezing_rain")
 _THINNEST_FILM_MM = 0.01
+_THAWED_ABOVE_C = 0.5
 _SHOWN_FOR = 16 * MINUTE
 
 
@@ -26,6 +27,7 @@ class Observations:
 
     Its ``surface_temp_c`` is the coldest healthy sensor's. ``state`` and ``precipitation_type`` are
     positions in ``KNOWN_STATES`` and ``PRECIPITATION_TYPES``, and ``moist`` is 1 on a road that is not dry.
+    ``film_froze`` is 1 where only a film sensor calls the road dry, and may have lost its film to ice.
     ``surface_fault`` is the ``Check`` that left a row without any surface temperature, or 0 where it has one.
     """
 
@@ -108,7 +110,21 @@ def _derived(log: pl.DataFrame) -> pl.DataFrame:
         signs.append(pl.col("state") != KNOWN_STATES.index(State.DRY))
     if "water_film_mm" in columns:
         signs.append(pl.col("water_film_mm") >= _THINNEST_FILM_MM)
+        log = log.with_columns(film_froze=_film_froze(signs[-1], "state" in log.columns))
     return log.with_columns(moist=pl.max_horizontal(signs).cast(pl.Float64)) if signs else log
+
+
+def _film_froze(has_film: pl.Expr, has_state: bool) -> pl.Expr:
+    """A film sensor sees liquid only. A film that went in a frost is ice until a thaw, or for a day."""
+
+    def last_time(condition: pl.Expr) -> pl.Expr:
+        return pl.when(condition).then("time").forward_fill().over("station")
+
+    wet, thawed = last_time(has_film), last_time(pl.col("surface_temp_c") > _THAWED_ABOVE_C)
+    froze = ~has_film & (thawed <= wet).fill_null(True) & (pl.col("time") - wet < pl.duration(days=1))
+    if has_state:
+        froze &= pl.col("state").is_null()
+    return pl.when(has_film.is_not_null()).then(froze.fill_null(False)).cast(pl.Float64)
 
 
 def _position(words: pl.Expr, vocabulary: tuple[str, ...]) -> pl.Expr:

@@ -9,6 +9,7 @@ import polars as pl
 from verglas.icing.arrays import Floats, Integers, Mask, as_times
 from verglas.icing.conditions import Conditions
 from verglas.icing.nowcast.features import Features
+from verglas.icing.nowcast.first_day import least_p_freeze
 from verglas.icing.nowcast.lessons import Nowcaster
 from verglas.icing.nowcast.timeline import LEADS_MIN, Timeline
 from verglas.icing.series import FRESH_AT_MOST
@@ -67,7 +68,9 @@ class Outlook:
         names, issued = observations.places.station.gather(stations), timeline.issued[issues]
         change = nowcaster.predict(features, names, issued)
         surface = features.now[:, None] + change.median
-        p_freeze = change.p_falls_by(features.now - conditions.freezes_at_c)
+        margin = features.now - conditions.freezes_at_c
+        least = least_p_freeze(observations, timeline.issued, answered, margin)
+        p_freeze = np.maximum(change.p_falls_by(margin), least)
         p_frost = np.nan_to_num(change.p_falls_by(features.now - conditions.frosts_at_c))
         p_wetting = np.maximum.accumulate(change.p_wetting, axis=1)
         p_wetted = p_freeze * p_wetting
@@ -142,7 +145,7 @@ def _cause(now: Conditions, frosting: Mask) -> pl.Series:
         (Cause.FREEZING_RAIN, now.falls("freezing_rain") | raining & below_freezing),
         (Cause.SNOW, now.snowing | now.reports(State.SNOW)),
         (Cause.HOAR_FROST, frosting & now.reports(State.ICE)),
-        (Cause.REFREEZING, raining | (now.moist == 1)),
+        (Cause.REFREEZING, raining | (now.moist == 1) | (now.film_froze == 1)),
         (Cause.HOAR_FROST, frosting),
     ]
     first = np.select([sign for _, sign in signs], np.arange(len(signs)), len(signs))

@@ -78,7 +78,9 @@ def _draw_site(axes: Axes, forecast: Forecast, site: dict[str, Any], zone: ZoneI
     times = curve.select(pl.col("issued") + pl.duration(minutes="lead_min")).to_series().to_numpy()
     axes.plot(times, curve["surface_temp_c"], color=BLUE, linestyle="--", label="forecast")
     axes.fill_between(times, curve["low_c"], curve["high_c"], color=BLUE, alpha=0.18, lw=0, label="80 % band")
-    axes.axhline(site["freezing_point_c"], color=GREY, linewidth=1, linestyle="-.", label="freezing point")
+    # Over a long forecast, a measured freezing point wears back to 0 °C.
+    for point in {site["freezing_point_c"], *[0] * is_long}:
+        axes.axhline(point, color=GREY, linewidth=1, linestyle="-.", label="freezing point")
     axes.set_ylabel("°C")
     axes.xaxis.set_major_locator(dates.AutoDateLocator(tz=zone, maxticks=8))
     axes.xaxis.set_major_formatter(dates.DateFormatter("%H:%M", tz=zone))

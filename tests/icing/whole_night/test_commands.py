@@ -115,3 +115,17 @@ def test_stockholm_saltings_lower_the_risk_beside_the_warning(verglas, reference
     morning = verglas("icing", "forecast", log, *options, "--format", "csv").csv().filter(lead_min=300)
     assert morning["salted_at"].item() == "2010-11-07T02:00:00+01:00"
     assert morning["p_ice_salted"].item() < morning["p_ice"].item() / 2
+
+
+@pytest.mark.parametrize("option", ["--weather", "--stations", "--saltings", "--matrix"])
+def test_a_further_table_is_not_mended_with_map(verglas, files, tmp_path, option):
+    (tmp_path / "odd.csv").write_text("x,air_temp_c\n1,2\n")
+    assert (
+        "rename the column"
+        in verglas("icing", "forecast", tmp_path / "log.csv", option, tmp_path / "odd.csv").err
+    )
+
+
+def test_salt_without_weather_says_what_its_chances_cover(verglas, files, tmp_path):
+    shown = verglas("icing", "forecast", tmp_path / "log.csv", "--salt-at", "15:00")
+    assert "ice before the salting included" in shown.out

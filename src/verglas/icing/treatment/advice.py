@@ -57,12 +57,14 @@ def advise(
 
 def _events(sites: pl.DataFrame, curves: pl.DataFrame) -> pl.DataFrame:
     """The sites at risk, with the coldest surface of their first spell, and its course from the onset."""
-    lying_snow = pl.when(pl.col("state") == "snow")
+    is_snowy = pl.col("state") == "snow"
+    # Snow that lies now is not kept waiting for ice that comes later.
+    snow_first = is_snowy & pl.col("cause").ne_missing(Cause.FREEZING_RAIN.value)
     at_risk = sites.select(
         "station",
         "now_c",
-        pl.col("cause").fill_null(lying_snow.then(pl.lit(Cause.SNOW.value))),
-        onset=pl.coalesce(pl.when(pl.col("status") == "snow").then(0), "minutes_to_ice_low"),
+        cause=pl.when(snow_first).then(pl.lit(Cause.SNOW.value)).otherwise("cause"),
+        onset=pl.when(is_snowy).then(0).otherwise("minutes_to_ice_low"),
         likeliest=pl.col("minutes_to_ice").fill_null(0),
     ).drop_nulls("onset")
     lead, surface = pl.col("lead_min"), pl.col("surface_temp_c")

@@ -26,6 +26,7 @@ _POSSIBLE = {
     "longwave_wm2": (60, 600),
     "cloud_cover_pct": (0, 100),
 }
+_LEAST_MM_H = 0.1
 _SNOW_SHARES = {"rain": 0.0, "freezing_rain": 0.0, "sleet": 0.5, "snow": 1.0}
 
 
@@ -80,7 +81,7 @@ class Sources:
             return f"{self.remarks[station]}"
         times = self.times[rows][np.isfinite(floats(self.frame[rows], "air_temp_c"))]
         if not len(times):
-            return "the weather has no air temperature for this station"
+            return "the weather has no air temperature for this station, or none that is possible in °C"
         if times[-1] <= issued:
             return f"the weather is stale: it ended {(issued - times[-1]) / HOUR:.0f} h before the issue time"
         if times[-1] < issued + HOUR:
@@ -105,6 +106,15 @@ def _screened(weather: pl.DataFrame) -> pl.DataFrame:
     )
     computed = pl.Series(dew_point(floats(frame, "air_temp_c"), floats(frame, "humidity_pct")))
     snow_share = pl.col("precipitation_type").replace_strict(_SNOW_SHARES, default=None)
+    kind, rate = pl.col("precipitation_type"), pl.col("precipitation_mm_h")
+    # Freezing drizzle glazes a road with amounts that a forecast rounds to nothing.
+    unmeasured = (kind == "freezing_rain") | snow_share.is_not_null() & rate.is_null()
+    frame = frame.with_columns(
+        pl.when(unmeasured)
+        .then(pl.max_horizontal(rate, _LEAST_MM_H))
+        .otherwise(rate)
+        .alias("precipitation_mm_h")
+    )
     return frame.with_columns(
         pl.col("dew_point_c").fill_null(computed.fill_nan(None)),
         pl.col("snowfall_mm_h").fill_null(snow_share * pl.col("precipitation_mm_h")),

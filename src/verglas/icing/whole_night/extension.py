@@ -106,13 +106,27 @@ class Extension:
             if outlook.with_weather[row]:
                 notes.append("; ".join(filter(None, doubts)) or None)
             else:
-                notes.append(sources.why_unusable(station, outlook.issued[row]))
+                notes.append(self._why_unused(sources, station, outlook.issued[row]))
         return pl.DataFrame({"station": outlook.station, "weather_note": pl.Series(notes, dtype=pl.String)})
+
+    def _why_unused(self, sources: Sources, station: int, issued: int) -> str:
+        gap = Record.of(self.observations, sources, np.array([station]), np.array([issued])).contradiction_c[
+            0
+        ]
+        if np.isnan(gap):
+            return sources.why_unusable(station, issued)
+        side = "warmer" if gap > 0 else "colder"
+        return f"the weather is far {side} than the station, so its unit, place or date must be wrong"
 
     def _extended(self, nowcast: Outlook, station: Integers, rows: slice) -> dict[str, Floats]:
         """Curves by (row, lead), from lead 0 to the longest."""
         now, issued, bridge = nowcast.conditions[rows], nowcast.issued[rows], self.bridge[station[rows]]
         record = Record.of(self.observations, self.sources, station[rows], issued)
+        believed = np.isnan(record.contradiction_c)[:, None]
+        record = replace(
+            record,
+            forecast={name: np.where(believed, grid, np.nan) for name, grid in record.forecast.items()},
+        )
         exposure = Exposure.of(with_forecast_error(record, self.errors) if self.errors else record)
         served = np.isfinite(record.forecast["air_temp_c"][:, NOW + 1 : NOW + NOWCAST_H + 1]).any(axis=1)
         reach_h = np.where(served, exposure.reach_h, 0)

@@ -8,12 +8,14 @@ from verglas.icing.arrays import HOUR, MINUTE, Floats, Integers, floats
 from verglas.icing.observations import Observations
 from verglas.icing.series import FRESH_AT_MOST
 from verglas.icing.weather.sources import Sources
-from verglas.icing.whole_night.hours import HOURS, sampled
+from verglas.icing.whole_night.hours import HOURS, NOW, sampled
 
 Grids = dict[str, Floats]
 LONGEST_WEATHER_GAP_H = 6
 _LONGEST_LOG_GAP = 3 * HOUR
 _LAST_ROW_HOLDS = 30 * MINUTE
+# Fahrenheit taken for Celsius is further out than this at any temperature where it could hide a frost.
+_FURTHEST_FROM_STATION_C = 15
 _LEVELS = ("air_temp_c", "dew_point_c", "wind_speed_ms", "radiation_wm2", "longwave_wm2", "cloud_cover_pct")
 _RATES = ("precipitation_mm_h", "snowfall_mm_h")
 
@@ -28,6 +30,16 @@ class Record:
     measured: Grids
     """From readings at or before the issue time alone."""
     forecast: Grids
+
+    @property
+    def contradiction_c(self) -> Floats:
+        """How much warmer than the station the forecast's first air is, where beyond belief. Else NaN."""
+        coming = self.forecast["air_temp_c"][:, NOW : NOW + LONGEST_WEATHER_GAP_H + 1]
+        first = coming[np.arange(len(coming)), np.isfinite(coming).argmax(axis=1)]
+        air, surface = self.measured["air_temp_c"][:, NOW], self.measured["surface_temp_c"][:, NOW]
+        # A sunlit surface may be far warmer than any air.
+        gap = np.where(np.isnan(air), np.maximum(first - surface, 0), first - air)
+        return np.where(np.abs(gap) > _FURTHEST_FROM_STATION_C, gap, np.nan)
 
     @classmethod
     def of(
