@@ -49,7 +49,7 @@ def test_alerts_are_answered_from_the_board(served, signed_in):
     expect(page.locator(".alert", has_text="Frozen Pass")).to_have_count(0)
     assert served.alert_at("frozen").acknowledged_by == "kari"
     page.get_by_role("button", name="Acknowledge").first.evaluate(
-        "button => button.dispatchEvent(new MouseEvent('click', {detail: 2, bubbles: true, cancelable: true}))"
+        "it => it.dispatchEvent(new MouseEvent('click', {detail: 2, bubbles: true, cancelable: true}))"
     )
 
     page.locator(".alert", has_text="onerror").get_by_role("button", name="Snooze").click()
@@ -73,6 +73,9 @@ def test_a_banner_shows_while_the_server_is_gone(served, signed_in):
     expect(page.locator("#stopped")).to_be_hidden()
     page.clock.fast_forward("03:10")
     expect(page.locator("#stopped")).to_contain_text("stopped updating 3 min ago")
+    page.route("**/incident/new", lambda route: route.fulfill(status=503, json={"detail": "No database."}))
+    expect(page.locator("#stopped")).to_contain_text("No database.")
+    page.unroute("**/incident/new")
     served.listen(served.port)
     expect(page.locator("#stopped")).to_be_hidden()
     expect(page.get_by_label("What happened")).to_have_value("lorry in the ditch")

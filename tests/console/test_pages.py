@@ -136,6 +136,19 @@ def test_amending_an_incident_changes_and_erases_facts(served):
     assert served.room.incidents.get(logged.incident.id).incident.facts == {"type": "rollover"}
 
 
+def test_retraining_says_how_it_went(served):
+    client = served.client("admin")
+    assert "nothing to learn" in client.post("/console/do/retrain").json()["detail"]
+    served.photograph("mild")
+    seen = {"site": "mild", "state": "snow", "time": served.clock.now.isoformat()}
+    client.post("/console/do/correct", data=seen).raise_for_status()
+    client.post("/console/do/retrain").raise_for_status()
+    while served.room.cameras.training().status == "running":
+        served.room.wait_for_change(served.room.board().version, 0.2)
+    text = words(client.get("/setup"))
+    assert "1 label" in text and "The model in use is kept" in text
+
+
 def test_a_silent_feed_puts_a_banner_on_every_page(served):
     client = served.client()
     assert 'class="banner"><strong>' not in client.get("/").text

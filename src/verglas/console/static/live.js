@@ -9,7 +9,7 @@ const stopped = document.getElementById("stopped");
 let heardAt = Date.now();
 let aimedAt = 0;
 let asked = 0;
-let signedOut = false;
+let trouble = "";
 
 const keyOf = (node) => node.id || node.dataset?.key;
 const holdsWork = (node) => node.matches?.("form.started") || node.querySelector?.("form.started");
@@ -50,8 +50,16 @@ export async function refresh(force = true) {
       redirect: "manual",
       signal: AbortSignal.timeout(STOPPED_AFTER_MS),
     });
-    signedOut = reply.status === 401 || reply.type === "opaqueredirect";
-    if (signedOut && !holdsWork(document.body)) location.reload();
+    if (reply.status === 401 || reply.type === "opaqueredirect") {
+      trouble = "You are signed out: sign in again in another tab.";
+      if (!holdsWork(document.body)) location.reload();
+      return;
+    }
+    if (reply.headers.get("Content-Type")?.includes("json")) {
+      trouble = (await reply.json()).detail;
+      return;
+    }
+    trouble = "";
     if (reply.status !== 204) {
       const page = new DOMParser().parseFromString(await reply.text(), "text/html");
       const fresh = page.getElementById("live");
@@ -64,6 +72,7 @@ export async function refresh(force = true) {
     heardAt = Date.now();
   } catch {
     // The watch below tells the operator, once the silence has lasted.
+    trouble = "";
   } finally {
     watch();
   }
@@ -82,8 +91,7 @@ function watch() {
   document.body.classList.toggle("stopped", isStopped);
   if (!isStopped) return;
   const age = quietMs < 60000 ? "less than a minute" : `${Math.floor(quietMs / 60000)} min`;
-  const mend = signedOut ? "You are signed out: sign in again in another tab." : "Trying to reach the server.";
-  const words = `This page stopped updating ${age} ago. Do not rely on it. ${mend}`;
+  const words = `This page stopped updating ${age} ago. Do not rely on it. ${trouble || "Trying to reach the server."}`;
   if (stopped.textContent !== words) stopped.textContent = words;
 }
 
