@@ -69,13 +69,15 @@ def test_half_a_road_of_snow_shows_in_the_map(default, street):
     assert "snow" not in verdict.blocks.states[:, :2] and "dry" not in verdict.blocks.states[:, 5:]
 
 
-def test_a_few_pictures_add_ice_and_keep_the_rest(default, web, street):
+def test_a_few_pictures_add_ice_and_keep_the_rest(default, street):
+    plain = [replace(example, road=None) for example in street]
+
     def glazed(example):
         return replace(
             example, picture=(decode(example.picture) * [0.6, 1, 0.9]).astype(np.uint8), state=State.ICE
         )
 
-    model = train([*some(web, "dry", 6), *map(glazed, some(web, "wet", 8))])
+    model = train([*some(plain, "dry", 6), *map(glazed, some(plain, "wet", 8))])
     assert model.states == ("dry", "wet", "water", "snow", "ice")
-    unseen = [*some(web, "dry", 6, 6), *map(glazed, some(web, "wet", 6, 8)), *some(web, "snow", 6)]
+    unseen = [*some(plain, "dry", 6, 6), *map(glazed, some(plain, "wet", 6, 8)), *some(plain, "snow", 6)]
     assert evaluate(model, unseen).table()["accuracy"].min() > 0.6
