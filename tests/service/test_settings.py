@@ -83,6 +83,10 @@ def test_a_site_adds_to_its_row_in_the_stations_table(read, tmp_path):
     assert sites["007"].camera
 
 
+def test_an_id_typed_with_a_combining_accent_is_the_one_in_the_logs(read):
+    assert read('[[sites]]\nid = "S\u030cilas"').sites[0].id == "\u0160ilas"
+
+
 def test_a_missing_model_stops_the_start(read):
     with pytest.raises(VerglasError, match=r"sites\[id 'a'\]\.radar\.model: there is no file"):
         ControlRoom(read('[[sites]]\nid = "a"\nradar.model = "typo.verglas"'))

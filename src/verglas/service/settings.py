@@ -3,6 +3,7 @@
 import re
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
+from unicodedata import normalize
 
 from pydantic import (
     AfterValidator,
@@ -28,7 +29,12 @@ Place = Annotated[Path, AfterValidator(_beside_the_file)]
 Minutes = Annotated[float, Field(ge=0, le=1440)]
 Probability = Annotated[float, Field(gt=0, lt=1)]
 Days = Annotated[int, Field(ge=1, le=36_500)]
-Name = Annotated[str, Field(min_length=1, max_length=100, pattern=r"^[^\x00-\x1f]+$")]
+Name = Annotated[
+    str,
+    Field(min_length=1, max_length=100, pattern=r"^[^\x00-\x1f]+$"),
+    # As the readers spell a station's name.
+    AfterValidator(lambda text: normalize("NFC", text)),
+]
 
 
 class _Section(BaseModel):
