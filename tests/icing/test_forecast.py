@@ -234,3 +234,8 @@ def test_no_ice_in_a_frost_says_that_it_rests_on_salt(make_log):
     found = site(make_log(COOLING - 3, surface_state="wet", freezing_point_c=-12.0))
     assert found["status"] == "no ice"
     assert "only salt keeps it from freezing" in found["reason"]
+
+
+def test_an_unfamiliar_word_ends_a_dry_report_at_once(make_log):
+    found = site(make_log(COOLING - 2, surface_state=["dry"] * 24 + ["code 17"]))
+    assert (found["status"], found["state"], found["p_ice"]) == ("frozen", None, 1)

@@ -48,10 +48,11 @@ def show_forecast(forecast: Forecast, style: Format, zone: str) -> None:
     hours = forecast.curves.select(pl.max("lead_min")).item() // 60
     summary = ", ".join(f"{count} {status}" for status, count in counts.items())
     width = shutil.get_terminal_size((_USUAL_WIDTH, 0)).columns
-    print(textwrap.fill(f"Issued {issued}, for {hours} h: {summary}", width), end="\n\n")
+    title = f"Issued {issued}, for {hours} h:"
+    print(title, summary, sep=" " if len(title + summary) < width else "\n", end="\n\n")
     _show_within(width, _ranked_table(sites, icing_night_report.strips(forecast, zone), zone))
     if _LATER in counts:
-        print(f"\n'{_LATER}' is ice likely, but not in the first {URGENT_WITHIN_H} h.", end="")
+        print(f"\n'{_LATER}' is ice likely, but not in the first {URGENT_WITHIN_H} h.")
     icing_night_report.show_rest(forecast, zone)
 
 

@@ -30,9 +30,15 @@ class Conditions:
     @classmethod
     def of(cls, observations: Observations, issued: Integers, wanted: Mask) -> "Conditions":
         """The conditions at the ``wanted`` (station, issue) pairs."""
-        return cls(
-            *(observations.series(name).latest(issued)[0][wanted] for name in cls.__dataclass_fields__)
-        )
+
+        def latest(name: str) -> Floats:
+            return observations.series(name).latest(issued)[0][wanted]
+
+        now = cls(*map(latest, cls.__dataclass_fields__))
+        # A word that is not understood may well mean ice, so it ends the belief in a dry road.
+        doubted = (latest("unfamiliar") == 1) & (now.moist == 0)
+        now.state[doubted] = now.moist[doubted] = np.nan
+        return now
 
     def __getitem__(self, rows: slice | Integers) -> "Conditions":
         return Conditions(*(values[rows] for values in vars(self).values()))

@@ -27,6 +27,7 @@ class Observations:
 
     Its ``surface_temp_c`` is the coldest healthy sensor's. ``state`` and ``precipitation_type`` are
     positions in ``KNOWN_STATES`` and ``PRECIPITATION_TYPES``, and ``moist`` is 1 on a road that is not dry.
+    ``unfamiliar`` is 1 where the surface sensor's word is no known state.
     ``film_froze`` is 1 where only a film sensor calls the road dry, and may have lost its film to ice.
     ``surface_fault`` is the ``Check`` that left a row without any surface temperature, or 0 where it has one.
     """
@@ -107,6 +108,9 @@ def _derived(log: pl.DataFrame) -> pl.DataFrame:
             if state_of(word) in KNOWN_STATES
         }
         log = log.with_columns(state=words.replace_strict(positions, default=None, return_dtype=pl.Float64))
+        log = log.with_columns(
+            unfamiliar=pl.when(words.is_not_null()).then(pl.col("state").is_null().cast(pl.Float64))
+        )
         signs.append(pl.col("state") != KNOWN_STATES.index(State.DRY))
     if "water_film_mm" in columns:
         signs.append(pl.col("water_film_mm") >= _THINNEST_FILM_MM)

@@ -59,7 +59,7 @@ class Places:
     def neighbours(self) -> Neighbours:
         """Great-circle neighbours. A station without coordinates has none, and is nobody's."""
         index, km = self._nearest()
-        until = np.empty(index.shape, np.int64)
+        until: Integers = np.empty(index.shape, np.int64)
         earliest = np.full((len(self), _MOST_NEIGHBOURS), np.iinfo(np.int64).max)
         everyone = np.arange(len(self))
         for rank in range(index.shape[1]):
@@ -68,7 +68,8 @@ class Places:
             earliest[everyone, last] = np.minimum(until[:, rank], self.first_seen[index[:, rank]])
         km[until <= self.first_seen[index]] = np.inf
         kept = np.argsort(km, axis=1, kind="stable")[:, : np.isfinite(km).sum(axis=1).max()]
-        index, km, until = (np.take_along_axis(values, kept, axis=1) for values in (index, km, until))
+        rows = everyone[:, None]
+        index, km, until = index[rows, kept], km[rows, kept], until[rows, kept]
         north, east = np.radians(self.latitude), np.radians(self.longitude)
         eastward = np.sin(east[index] - east[:, None]) * np.cos(north)[:, None]
         return Neighbours(
