@@ -62,6 +62,8 @@ def test_a_film_outweighs_a_dry_report(make_log):
         ({"precipitation_type": "freezing_rain", "air_temp_c": COOLING - 3}, "freezing rain"),
         ({"precipitation_mm_h": 1.0, "air_temp_c": COOLING - 3}, "snow"),
         ({"surface_state": "slush"}, "snow"),
+        ({"surface_state": ["wet"] * 15 + ["ice"] * 10, "dew_point_c": COOLING - 1.5}, "wet road refreezing"),
+        ({"surface_state": ["dry"] * 15 + ["ice"] * 10, "dew_point_c": COOLING - 1.5}, "hoar frost"),
         ({"surface_state": "moist"}, "wet road refreezing"),
     ],
 )

@@ -105,7 +105,7 @@ def _why_unknown() -> pl.Expr:
         pl.when(minutes.is_null())
         .then(pl.lit("no surface temperature in the log"))
         .when(pl.col("fault") > 0)
-        .then(pl.format("faulty: the surface temperature of {} ago failed the {} check", age, check))
+        .then(pl.format("faulty: the latest surface temperature failed the {} check", check))
         .otherwise(pl.format("stale: the last surface temperature is {} old", age))
     )
 

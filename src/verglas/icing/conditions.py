@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from verglas.icing.arrays import Floats, Integers, Mask
+from verglas.icing.arrays import DAY, Floats, Integers, Mask
 from verglas.icing.humidity import frost_point
 from verglas.icing.observations import PRECIPITATION_TYPES, Observations
 from verglas.surface import KNOWN_STATES, State
@@ -26,13 +26,16 @@ class Conditions:
     state: Floats
     moist: Floats
     film_froze: Floats
+    was_wet: Floats
+    """Whether the road was moist at the sensor's last report other than ice, within a day."""
 
     @classmethod
     def of(cls, observations: Observations, issued: Integers, wanted: Mask) -> "Conditions":
         """The conditions at the ``wanted`` (station, issue) pairs."""
 
         def latest(name: str) -> Floats:
-            return observations.series(name).latest(issued)[0][wanted]
+            series = observations.series(name)
+            return (series.held(issued, DAY) if name == "was_wet" else series.latest(issued)[0])[wanted]
 
         now = cls(*map(latest, cls.__dataclass_fields__))
         # A word that is not understood may well mean ice, so it ends the belief in a dry road.

@@ -109,7 +109,10 @@ def _derived(log: pl.DataFrame) -> pl.DataFrame:
         }
         log = log.with_columns(state=words.replace_strict(positions, default=None, return_dtype=pl.Float64))
         log = log.with_columns(
-            unfamiliar=pl.when(words.is_not_null()).then(pl.col("state").is_null().cast(pl.Float64))
+            unfamiliar=pl.when(words.is_not_null()).then(pl.col("state").is_null().cast(pl.Float64)),
+            was_wet=pl.when(pl.col("state") != KNOWN_STATES.index(State.ICE)).then(
+                (pl.col("state") != KNOWN_STATES.index(State.DRY)).cast(pl.Float64)
+            ),
         )
         signs.append(pl.col("state") != KNOWN_STATES.index(State.DRY))
     if "water_film_mm" in columns:

@@ -144,7 +144,7 @@ def _cause(now: Conditions, frosting: Mask) -> pl.Series:
     signs = [
         (Cause.FREEZING_RAIN, now.falls("freezing_rain") | raining & below_freezing),
         (Cause.SNOW, now.snowing | now.reports(State.SNOW)),
-        (Cause.HOAR_FROST, frosting & now.reports(State.ICE)),
+        (Cause.HOAR_FROST, frosting & now.reports(State.ICE) & (now.was_wet != 1)),
         (Cause.REFREEZING, raining | (now.moist == 1) | (now.film_froze == 1)),
         (Cause.HOAR_FROST, frosting),
     ]

@@ -52,6 +52,8 @@ def simulated_network(
     radiation = simulated_radiation(sun, cloud, shade)
 
     surface, film = np.empty(air.shape), np.empty(air.shape)
+    top: Floats
+    deep: Floats
     top, deep, water = air[:, 0], air[:, 0], np.zeros(stations)
     for step in range(len(times)):
         top, deep = force_restore(top, deep, air[:, step], radiation[:, step], 900)
