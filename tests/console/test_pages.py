@@ -12,8 +12,10 @@ from verglas.console.pages.network_map import mercator
 from verglas.console.routes import PAGES
 from verglas.console.visit import address, duration, signed
 from verglas.demo.accidents import simulated_accidents
+from verglas.demo.frames import ROAD_ZONE, simulated_frame
 from verglas.service.settings import ConsoleSettings
 from verglas.service.views import NewDecision, NewIncident, NewOutage
+from verglas.surface import State
 
 ODD = "a/b?c#d"
 
@@ -40,6 +42,33 @@ def test_times_are_local_and_values_carry_their_age(served):
     text = words(served.client().get("/"))
     assert "Tue 10 Feb · CET 21:07" in text
     assert "9.0 °C Dry 7 min ago" in text
+
+
+def test_a_fresh_temperature_does_not_lend_its_age_to_an_older_verdict(served):
+    served.photograph("mild")
+    served.clock.now += timedelta(minutes=40)
+    served.room.intake.readings(
+        f"station,time,surface_temp_c\nmild,{served.clock.now.isoformat()},8.7".encode(), "loggers"
+    )
+    served.room.refresh()
+    assert re.search(r"8\.7 °C (Dry|Wet) 40 min ago", words(served.client().get("/")))
+
+
+def test_an_old_treatment_does_not_pass_for_tonight_s(served):
+    served.room.sites.decide("frozen", NewDecision(action="treated"), "kari")
+    client = served.client()
+    assert "✓ treated 21:00" in row(client.get("/"), "frozen")
+    served.clock.now += timedelta(hours=6)
+    served.later(frozen=(-2.4, "ice"))
+    later = row(client.get("/"), "frozen")
+    assert "treated" not in later and '<span class="due">Now' in later
+
+
+def test_an_unknown_site_shows_that_its_ice_alert_stands(served):
+    served.clock.now += timedelta(hours=4)
+    served.room.refresh()
+    board = served.client().get("/")
+    assert "Ice alert still open" in row(board, "frozen") and "Ice alert" not in row(board, "mild")
 
 
 def test_fahrenheit_leaves_no_celsius_on_any_page(served):
@@ -147,6 +176,29 @@ def test_retraining_says_how_it_went(served):
         served.room.wait_for_change(served.room.board().version, 0.2)
     text = words(client.get("/setup"))
     assert "1 label" in text and "The model in use is kept" in text
+
+
+def test_a_retraining_from_the_console_changes_the_next_verdict(served):
+    client, room = served.client("admin"), served.room
+
+    def show(state, scene):
+        served.clock.now += timedelta(seconds=30)
+        room.intake.picture("mild", simulated_frame(State(state), scene, 1), "cameras")
+
+    corners = " ".join(f"{100 * x},{100 * y}" for x, y in ROAD_ZONE[0])
+    client.post("/console/do/zone", data={"site": "mild", "corners": corners}).raise_for_status()
+    for scene in range(5):
+        for shown, told in {"dry": "wet", "wet": "dry", "snow": "snow"}.items():
+            show(shown, scene)
+            seen = {"site": "mild", "state": told, "time": served.clock.now.isoformat()}
+            client.post("/console/do/correct", data=seen).raise_for_status()
+    client.post("/console/do/retrain").raise_for_status()
+    while room.cameras.training().status == "running":
+        room.wait_for_change(room.board().version, 0.2)
+    assert "done. Retrained camera.verglas on 15 pictures." in words(client.get("/setup"))
+    show("dry", 7)
+    room.refresh()
+    assert room.cameras.status("mild").state == "wet"
 
 
 def test_a_silent_feed_puts_a_banner_on_every_page(served):

@@ -1,15 +1,20 @@
 """How a site's outlook reads, on whichever page it appears. Each is a value and a line below it."""
 
+from datetime import timedelta
+
 import htpy as h
 from htpy import Node
 
 from verglas.console.parts import RISKS, shape, state_word
 from verglas.console.visit import NOTHING, Visit, chance, sentence, signed
 from verglas.icing import Status
+from verglas.network.terms import AlertKind
 from verglas.service.views import Band, Site
 from verglas.surface import State
 
 STRIP_HOURS = 6
+_TREATMENT_COUNTS_FOR = timedelta(hours=6)
+"""A tick from an earlier spell would pass for an answer to this one."""
 
 
 def onset(visit: Visit, site: Site) -> tuple[Node, Node]:
@@ -29,7 +34,10 @@ def onset(visit: Visit, site: Site) -> tuple[Node, Node]:
 
 def cause(visit: Visit, site: Site) -> tuple[Node, Node]:
     if site.status is Status.UNKNOWN:
-        return None, sentence(site.reason or "")
+        standing = site.alert_ids and any(
+            alert.kind is AlertKind.ICE and alert.site_id == site.id for alert in visit.board.alerts
+        )
+        return h.span(".due")["Ice alert still open"] if standing else None, sentence(site.reason or "")
     if site.status is Status.FROZEN:
         return sentence(site.cause or "cause unknown"), None
     if site.ice_at is None:
@@ -39,7 +47,8 @@ def cause(visit: Visit, site: Site) -> tuple[Node, Node]:
 
 
 def treat_by(visit: Visit, site: Site) -> tuple[Node, Node]:
-    treated = site.treated_at is not None and f"✓ treated {visit.clock(site.treated_at)}"
+    is_recent = site.treated_at is not None and visit.now - site.treated_at <= _TREATMENT_COUNTS_FOR
+    treated = is_recent and f"✓ treated {visit.clock(site.treated_at)}"
     if site.treat_by is None:
         return NOTHING, treated
     if site.treat_by <= visit.now:
@@ -50,8 +59,14 @@ def treat_by(visit: Visit, site: Site) -> tuple[Node, Node]:
 
 
 def surface(visit: Visit, site: Site) -> tuple[Node, Node]:
-    newest = max((source.time for source in site.sources if source.time), default=None)
-    heard = newest if site.surface_temp_c is None else site.observed_at
+    """The age is that of the older of its two values, which may come from different sensors."""
+    told_at = max(
+        (source.time for source in site.sources if source.time and source.state is site.state), default=None
+    )
+    measured_at = None if site.surface_temp_c is None else site.observed_at
+    heard = measured_at or told_at
+    if measured_at and told_at and site.state is not State.UNKNOWN:
+        heard = min(measured_at, told_at)
     temperature = site.surface_temp_c is not None and [visit.degrees(site.surface_temp_c), " "]
     differs = site.disagreement and h.span(".differs", title=site.disagreement)[" · sensors\u00a0differ"]
     return [temperature, state_word(site.state)], [visit.relative(heard), differs]

@@ -20,7 +20,7 @@ from verglas.console.parts import (
     status_badge,
     two_lines,
 )
-from verglas.console.visit import Visit, address, percent, sentence
+from verglas.console.visit import Visit, address, chance, percent, sentence
 from verglas.network.terms import Source
 from verglas.service.views import CameraStatus, Site, SiteDetail, SourceVerdict
 from verglas.surface import State
@@ -101,6 +101,7 @@ def _sensor(visit: Visit, site_id: str, source: SourceVerdict) -> Node:
         notes = [source.note] if source.note and source.note != source.state else []
         button = opener("Take out", "take-out", "quiet", **which)
     if source.state is not State.UNKNOWN:
+        notes += [] if source.confidence in (None, 1) else [f"{chance(source.confidence)} sure"]
         notes.append(f"weight {percent(source.weight)}")
         notes += [] if State.ICE in source.tells else ["cannot tell ice"]
     return h.li(data_key=source.source.value)[
