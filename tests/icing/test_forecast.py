@@ -241,3 +241,10 @@ def test_no_ice_in_a_frost_says_that_it_rests_on_salt(make_log):
 def test_an_unfamiliar_word_ends_a_dry_report_at_once(make_log):
     found = site(make_log(COOLING - 2, surface_state=["dry"] * 24 + ["code 17"]))
     assert (found["status"], found["state"], found["p_ice"]) == ("frozen", None, 1)
+
+
+def test_a_backtest_agrees_with_live_on_a_station_back_from_an_outage(make_log):
+    log = make_log([*COOLING, *[np.nan] * 60, 2.1, 2.0, *[np.nan] * 4])
+    at = log["time"][-1]
+    last = replayed(log, None, at - timedelta(hours=20), at).filter(issued=at)
+    assert_frame_equal(last, forecast(log).curves)

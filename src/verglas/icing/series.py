@@ -13,6 +13,7 @@ from verglas.icing.arrays import MINUTE, TIME, Floats, Integers, Mask, instant
 _RHYTHM_READINGS = 5
 _FRESH_AT_LEAST = 45 * MINUTE
 FRESH_AT_MOST = 90 * MINUTE
+_RHYTHM_MEMORY = (_RHYTHM_READINGS + 1) * FRESH_AT_MOST
 
 
 def in_order(log: pl.DataFrame) -> pl.DataFrame:
@@ -66,12 +67,13 @@ class Series:
 
         A value is stale, and so NaN, once three of the station's usual steps have passed: 45 to 90 minutes.
         """
-        near = self._near(at, (_RHYTHM_READINGS + 1) * FRESH_AT_MOST, 0)
+        near = self._near(at, _RHYTHM_MEMORY, 0)
         age = at - near.times[near.last]
         earlier = np.maximum(near.last[..., None] - np.arange(_RHYTHM_READINGS + 1), near.first[..., None])
         steps = -np.diff(near.times[earlier], axis=-1)
-        # Steps from before the first reading count as long: a new station's rhythm is not yet known.
-        usual = np.sort(np.where(steps > 0, steps, FRESH_AT_MOST), axis=-1)[..., _RHYTHM_READINGS // 2]
+        # Steps from before the first reading or an outage count as long: the rhythm is not yet known.
+        known = (steps > 0) & (near.times[earlier[..., 1:]] >= at[:, None] - _RHYTHM_MEMORY)
+        usual = np.sort(np.where(known, steps, FRESH_AT_MOST), axis=-1)[..., _RHYTHM_READINGS // 2]
         fresh = (near.last >= near.first) & (age <= np.clip(3 * usual, _FRESH_AT_LEAST, FRESH_AT_MOST))
         return _where(fresh, near.values[near.last]), np.where(fresh, age, np.nan)
 
