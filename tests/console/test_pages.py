@@ -71,6 +71,16 @@ def test_an_unknown_site_shows_that_its_ice_alert_stands(served):
     assert "Ice alert still open" in row(board, "frozen") and "Ice alert" not in row(board, "mild")
 
 
+def test_an_alert_closed_by_hand_is_not_called_an_all_clear(served):
+    served.clock.now += timedelta(hours=4)
+    served.room.refresh()
+    served.room.alerts.close(served.alert_at("frozen").id, "kari", "A patrol has been there.")
+    client = served.client()
+    for path in ("/alerts", "/handover"):
+        text = words(client.get(path))
+        assert "Closed by kari at 01:00" in text and "All-clear" not in text
+
+
 def test_fahrenheit_leaves_no_celsius_on_any_page(served):
     served.room.sites.decide("frozen", NewDecision(action="treated"), "kari")
     incident = served.room.incidents.log(NewIncident(site_id="frozen"), "kari").incident
@@ -117,6 +127,7 @@ def test_a_role_that_is_too_low_is_refused_every_action_and_shown_none(served):
         ("decide", {"site": "frozen", "action": "treated", "salt_g_m2": "nan"}, "salt"),
         ("decide", {"site": "gone", "action": "treated"}, "gone"),
         ("snooze", {"alert": "x", "minutes": "soon"}, "minutes"),
+        ("snooze", {"alert": "x", "minutes": "9" * 400}, "minutes"),
         ("take-out", {"site": "mild", "source": "station", "reason": "bent", "until": "Monday"}, "until"),
         ("zone", {"site": "mild", "corners": "10;10 20"}, "corners"),
         ("import", {}, "file"),

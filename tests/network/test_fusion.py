@@ -65,6 +65,26 @@ def test_ice_on_a_warm_road_is_a_fault_and_never_dry():
     assert fuse([vote("radar", "ice", surface_c=12)], False).state == "unknown"
 
 
+def doubtful(source, state, **chances):
+    evidence = Evidence(source, NOW, State(state), {State(name): p for name, p in chances.items()})
+    return Vote.of(Source(source), evidence, RELIABILITY[source], timedelta(minutes=60), NOW)
+
+
+@pytest.mark.parametrize(
+    ("dry", "wet", "ice", "state"),
+    [(0.5, 0.1, 0.4, "dry"), (0.4, 0.1, 0.5, "ice"), (0.4, 0.35, 0.25, "wet"), (0.46, 0.27, 0.27, "unknown")],
+)
+def test_a_source_s_dry_counts_only_if_it_is_likelier_than_not(dry, wet, ice, state):
+    assert fuse([doubtful("radar", "dry", dry=dry, wet=wet, ice=ice)], freezing=False).state == state
+
+
+def test_dry_does_not_win_because_the_evidence_against_it_is_split():
+    # Dry has 0.9 / 2.3, wet 0.56 / 2.3, snow 0.36 / 1.5 and ice 0.48 / 1.7.
+    radar = doubtful("radar", "ice", dry=0, wet=0.4, ice=0.6)
+    camera = doubtful("camera", "snow", dry=0, wet=0.4, snow=0.6)
+    assert fuse([vote("station", "dry"), radar, camera], freezing=False).state == "ice"
+
+
 votes = st.lists(
     st.sampled_from(list(TELLS)).flatmap(
         lambda source: st.builds(vote, st.just(source), st.sampled_from(TELLS[source]), st.integers(0, 90))

@@ -95,7 +95,7 @@ def _bar(visit: Visit, waiting: int) -> Node:
 def _banners(visit: Visit) -> Node:
     banners = sorted(visit.board.banners, key=lambda banner: banner.kind == "feed")
     hidden = len(banners) - _MOST_BANNERS
-    # A refresh that hangs cannot put up a banner of its own.
+    # A store that has just failed has no banner until the next refresh.
     told = {banner.text for banner in banners}
     return [
         [h.p(".banner")[h.strong[text]] for text in visit.room.health().problems if text not in told],

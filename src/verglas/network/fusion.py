@@ -10,6 +10,7 @@ from verglas.surface import KNOWN_STATES, Evidence, State
 
 ENOUGH_SUPPORT = 0.3
 """A worse state needs only this much to prevail, since a wrong "dry" costs more than a wrong "wet"."""
+_LEAST_FOR_DRY = 0.5
 _TOO_WARM_FOR_ICE_C = 5.0
 
 
@@ -41,11 +42,12 @@ class Vote:
         if age > limit:
             note = f"stale: last heard {span_in_words(age)} ago"
             return cls(source, State.UNKNOWN, 0, note, evidence, stale=True)
-        if evidence.state is State.UNKNOWN:
-            return cls(source, State.UNKNOWN, 0, evidence.reason, evidence)
-        if evidence.state is State.ICE and (surface_temp_c or 0) >= _TOO_WARM_FOR_ICE_C:
+        state, note = _by_its_chances(evidence)
+        if state is State.UNKNOWN:
+            return cls(source, state, 0, note, evidence)
+        if state is State.ICE and (surface_temp_c or 0) >= _TOO_WARM_FOR_ICE_C:
             return cls(source, State.UNKNOWN, 0, "reports ice on a road far above freezing", evidence)
-        return cls(source, evidence.state, faded(reliability, age), evidence.reason, evidence)
+        return cls(source, state, faded(reliability, age), note, evidence)
 
     @property
     def chances(self) -> dict[State, float]:
@@ -73,7 +75,7 @@ def fuse(votes: Sequence[Vote], freezing: bool) -> Fused:
         return Fused(State.UNKNOWN, reason="; ".join(f"{vote.source}: {vote.note}" for vote in votes))
     named = [state for state in KNOWN_STATES if any(vote.state is state for vote in counted)]
     supports = {state: support(counted, state) for state in named}
-    if freezing and len(named) > 1:
+    if len(named) > 1 and (freezing or supports.get(State.DRY, 0) < _LEAST_FOR_DRY):
         supports.pop(State.DRY, None)
     elif freezing and named == [State.DRY] and not any(State.ICE in vote.chances for vote in counted):
         return Fused(State.UNKNOWN, reason="it looks dry, but it is freezing and nothing here can tell ice")
@@ -87,6 +89,17 @@ def support(votes: Sequence[Vote], state: State) -> float:
     """The weighted mean probability of a state, among the sources that can tell it and no others."""
     able = [(vote.weight, vote.chances[state]) for vote in votes if state in vote.chances]
     return sum(weight * chance for weight, chance in able) / sum(weight for weight, _ in able) if able else 0
+
+
+def _by_its_chances(evidence: Evidence) -> tuple[State, str]:
+    """A model can decide on dry and yet hold it less likely than not."""
+    chances = evidence.probabilities
+    dry = chances.get(State.DRY, 0)
+    if evidence.state is not State.DRY or dry >= _LEAST_FOR_DRY:
+        return evidence.state, evidence.reason
+    rival = max(reversed(KNOWN_STATES[1:]), key=lambda state: chances.get(state, 0))
+    state = rival if chances.get(rival, 0) >= ENOUGH_SUPPORT else State.UNKNOWN
+    return state, "it reads dry, but that is less likely than not"
 
 
 def _disagreement(votes: Sequence[Vote], state: State, freezing: bool) -> str:

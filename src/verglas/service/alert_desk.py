@@ -66,7 +66,7 @@ class AlertDesk:
     def snooze(self, alert_id: str, minutes: float, by: str, note: str = "") -> Alert:
         """Quieten it until the time is up or it gets worse."""
         if not 1 <= minutes <= LONGEST_SNOOZE_MIN:
-            raise VerglasError(f"A snooze lasts 1 to {LONGEST_SNOOZE_MIN} minutes, not {minutes:g}.")
+            raise VerglasError(f"A snooze lasts 1 to {LONGEST_SNOOZE_MIN} minutes.")
         span = timedelta(minutes=minutes)
         return self._answer(alert_id, by, "snooze", note, lambda one, now: one.snoozed(now, span, by, note))
 

@@ -57,9 +57,13 @@ class Assessment:
         station: StationAnswer | None,
         situation: Situation,
         outages: Mapping[tuple[str, Source], Outage],
+        returns: Mapping[tuple[str, Source], datetime],
         now: datetime,
     ) -> "Assessment":
-        """Judge a site from its station's answer and its other sources' last words."""
+        """Judge a site from its station's answer and its other sources' last words.
+
+        ``returns`` says when each source last came back into service.
+        """
         sources = [source for source in Source if getattr(site, source)]
         out = {source: outages[site.id, source] for source in sources if (site.id, source) in outages}
         heard = {source: situation.heard.get((site.id, source)) for source in sources if source not in out}
@@ -76,7 +80,13 @@ class Assessment:
                 votes.append(Vote(source, State.UNKNOWN, 0, f"out of service: {out[source].reason}", None))
             elif source is Source.STATION:
                 told = station.evidence or evidence
-                votes.append(Vote.of(source, told, site.station_reliability, station.limit, now, surface_c))
+                vote = Vote.of(source, told, site.station_reliability, station.limit, now, surface_c)
+                if vote.state is State.DRY and not station.is_known:
+                    # One sensor in the road gives both, so its "dry" fails with its temperature.
+                    vote = Vote(source, State.UNKNOWN, 0, station.forecast.reason or "", told)
+                votes.append(vote)
+            elif evidence and evidence.time < returns.get((site.id, source), _LONG_AGO):
+                votes.append(Vote(source, State.UNKNOWN, 0, "not heard since its return to service", None))
             else:
                 reliability = getattr(site, source).reliability
                 votes.append(Vote.of(source, evidence, reliability, limit, now, surface_c))

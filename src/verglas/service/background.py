@@ -37,6 +37,7 @@ class Background:
         folders = watched_folders(self._situation, self._intake)
         self._spawn("refresh", self._keep_refreshing)
         self._spawn("urgent", self._keep_hurrying)
+        self._spawn("progress", partial(self._repeat, "progress", self._watch.check_progress, _PROBE_EVERY_S))
         self._spawn("store", partial(self._repeat, "store", self._probe, _PROBE_EVERY_S))
         self._spawn("retention", partial(self._repeat, "retention", self.expire, _EXPIRE_EVERY_S))
         for folder in folders:

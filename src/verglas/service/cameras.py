@@ -154,7 +154,8 @@ class CameraDesk:
             if jpeg is None:
                 raise Conflict("That picture has been replaced by a newer one. Look at the new one.")
             heard = situation.heard.get((site_id, Source.CAMERA))
-            if heard and time == heard.time:
+            # A frozen picture may be days old: it makes a label, and says nothing of the road now.
+            if heard and time == heard.time and not heard.evidence.reason.startswith("frozen"):
                 # Black ice does not show in a picture, so an operator's "dry" is no evidence against it.
                 tells = {State(state), *(each for each in KNOWN_STATES if each is not State.ICE)}
                 chances = {each: float(each == state) for each in KNOWN_STATES if each in tells}

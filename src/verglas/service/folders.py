@@ -1,5 +1,6 @@
 """Watched folders. Files are read once they have stopped changing, and are never moved or altered."""
 
+import logging
 from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -15,9 +16,11 @@ from verglas.readings import ReadOptions, read_station_log
 from verglas.readings.notes import Notes
 from verglas.readings.sources import files
 from verglas.service.intake import Intake
-from verglas.service.situation import Situation
+from verglas.service.situation import CLOCK_SLACK, Situation
 from verglas.store import StoreUnavailable
 from verglas.store.rows import storable
+
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -77,6 +80,11 @@ class WatchedFolder:
                 raise
             except VerglasError as error:
                 self._refused[name] = found[name].signature, str(error)
+            except Exception as error:
+                # Tried first at every scan, it would hold up all later files for good.
+                _log.exception("%s: could not be taken", found[name].path)
+                fault = f"{found[name].path}: could not be taken ({type(error).__name__})."
+                self._refused[name] = found[name].signature, fault
         if gone := self._taken.keys() - found.keys():
             self._note([], found, gone)
         faults = [fault for _, fault in self._refused.values()]
@@ -114,8 +122,12 @@ def watched_folders(situation: Situation, intake: Intake) -> list[WatchedFolder]
 
         def take(file: Path) -> None:
             frame = read_station_log(file, options).frame
+            has_future = (frame["time"] > situation.clock() + CLOCK_SLACK).any()
             try:
-                intake.readings_frame(frame, feed)
+                receipt = intake.readings_frame(frame, feed)
+                if has_future:
+                    # Nobody reads a folder's receipt, and a wrong zone makes old readings pass for new.
+                    raise VerglasError(" ".join(receipt.notes))
             except VerglasError as error:
                 raise type(error)(f"{file}: {error}") from error
 

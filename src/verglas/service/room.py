@@ -1,6 +1,5 @@
 """The control room: the one object that a server, a console or a replay needs."""
 
-import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from datetime import UTC
@@ -26,7 +25,6 @@ from verglas.service.watch import Watch
 from verglas.store import Store
 
 Exercise = Literal["simulated", "replay"]
-_STALLED_AFTER_S = 90
 
 
 class ControlRoom:
@@ -56,7 +54,6 @@ class ControlRoom:
             self.incidents = IncidentDesk(situation, watch)
             self.reports = Reports(situation, watch)
             self._background = Background(situation, watch, self.intake)
-            self._started = False
             watch.refresh()
             stack.callback(self._background.stop)
             self._resources = stack.pop_all()
@@ -64,7 +61,6 @@ class ControlRoom:
     def start(self) -> None:
         """Keep refreshing, watch the folders, poll the cameras and apply retention, until closed."""
         self._background.start()
-        self._started = True
 
     def refresh(self) -> Board:
         """Bring the board up to date now."""
@@ -98,8 +94,6 @@ class ControlRoom:
         watch = self._watch
         problems = [banner.text for banner in watch.board.banners if banner.kind == "refresh"]
         problems += filter(None, [self.store.database.failure])
-        if self._started and time.monotonic() - watch.refreshed_s > _STALLED_AFTER_S:
-            problems.append(f"The board has not been refreshed for over {_STALLED_AFTER_S} s.")
         return Health(
             ok=not problems,
             problems=problems,

@@ -56,6 +56,11 @@ class Situation:
         current = (each for each in list(self.outages.values()) if each.since <= now < each.until)
         return {(outage.site_id, outage.source): outage for outage in current}
 
+    def returns_before(self, now: datetime) -> dict[tuple[str, Source], datetime]:
+        """When each source that has been out of service last came back."""
+        outages = sorted(self.outages.values(), key=lambda each: each.until)
+        return {(each.site_id, each.source): each.until for each in outages if each.until <= now}
+
     def report_trouble(self, feed: str, trouble: str | None) -> None:
         """Note a feed's failure or, with none, that it works."""
         before = self.troubles.get(feed)

@@ -17,10 +17,12 @@ from verglas.service.assessment import Assessment
 from verglas.service.forecasts import StationAnswer
 from verglas.service.lanes import Lanes
 from verglas.service.situation import Situation
+from verglas.service.stoppage import stopped
 from verglas.service.views import Banner, Board, Feed, Site
 from verglas.store import StoreUnavailable
 from verglas.store.ledger import Ledger
 
+_STALLED_AFTER_S = 90
 _log = logging.getLogger(__name__)
 
 
@@ -39,6 +41,7 @@ class Watch:
         """Guards ``book``. It is not held while forecasts are made, so an operator never waits for one."""
         self._forecasting, self._published = Lock(), Condition()
         self._faults: dict[str, Banner] = {}
+        self._stoppage: Banner | None = None
 
     @property
     def answers(self) -> Mapping[str, StationAnswer]:
@@ -56,6 +59,7 @@ class Watch:
                 _log.exception("The forecast failed")
                 self._lanes.give_up()
                 self._note_fault("refresh", f"The forecast failed, so no site can be judged: {error}")
+            self._stoppage = None
             self.reassess()
             self.refreshed_s = time.monotonic()
             self.refresh_s = self.refreshed_s - started
@@ -65,14 +69,33 @@ class Watch:
         if self._lanes.urgent():
             self.reassess()
 
+    def check_progress(self) -> None:
+        """Withdraw every all-clear if the refresh hangs. This waits for no lock that a refresh holds long."""
+        if time.monotonic() - self.refreshed_s > _STALLED_AFTER_S:
+            self._stop(f"The board has not been refreshed for over {_STALLED_AFTER_S} s.")
+
     def reassess(self) -> None:
         """Fuse, follow the alerts, store them, and only then show them."""
+        try:
+            self._reassess()
+        except Exception:
+            self._stop("The board cannot be refreshed. The service's log says why.")
+            raise
+
+    def _stop(self, why: str) -> None:
+        with self._published:
+            if self._stoppage is None:
+                self._stoppage = Banner(kind="refresh", text=why, since=self.board.time)
+                self._show({})
+
+    def _reassess(self) -> None:
         situation = self._situation
         with self.lock:
             now = situation.clock()
             outages, answers, opened_at = situation.outages_at(now), self.answers, situation.opened_at
+            returns = situation.returns_before(now)
             judged = [
-                Assessment.of(site, answers.get(site.id), situation, outages, now)
+                Assessment.of(site, answers.get(site.id), situation, outages, returns, now)
                 for site in situation.sites.values()
             ]
             feeds = feed_health((pulse for each in judged for pulse in each.pulses(opened_at)), now)
@@ -90,7 +113,6 @@ class Watch:
             rows = [
                 each.view(situation.treated_at.get(each.site.id), alert_ids[each.site.id]) for each in judged
             ]
-            self.sites = {row.id: row for row in rows}
             self._publish(time=now, sites=rows, feeds=self._feeds(feeds), banners=self._banners(feeds))
 
     @contextmanager
@@ -124,9 +146,14 @@ class Watch:
             self._faults[kind] = Banner(kind=kind, text=text, since=since)
 
     def _publish(self, **changes: object) -> None:
-        changes |= {"version": self.board.version + 1, "alerts": self.book.views()}
+        self._show(changes | {"alerts": self.book.views()})
+
+    def _show(self, changes: dict[str, object]) -> None:
         with self._published:
-            self.board = self.board.model_copy(update=changes)
+            board = self.board.model_copy(update=changes | {"version": self.board.version + 1})
+            if banner := self._stoppage:
+                board = stopped(board, banner)
+            self.sites, self.board = {site.id: site for site in board.sites}, board
             self._published.notify_all()
 
     def _feeds(self, health: Mapping[str, FeedHealth]) -> list[Feed]:

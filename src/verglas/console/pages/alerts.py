@@ -78,14 +78,14 @@ def cleared_table(visit: Visit, alerts: Sequence[Alert]) -> Node:
         [
             alert_link(alert),
             visit.clock(alert.raised_at),
-            visit.clock(alert.cleared_at),
+            standing(visit, alert),
             alert.cleared_at is not None
             and duration((alert.cleared_at - alert.raised_at).total_seconds() / 60),
             alert.acknowledged_by or "nobody",
         ]
         for alert in alerts
     )
-    return table(["Alert", "Raised", "All-clear", "Lasted", "Acknowledged by"], rows)
+    return table(["Alert", "Raised", "Ended", "Lasted", "Acknowledged by"], rows)
 
 
 def alert_cards(visit: Visit, alerts: Sequence[Alert]) -> Node:
@@ -124,7 +124,9 @@ def _timing(visit: Visit, alert: Alert) -> str | None:
 
 
 def standing(visit: Visit, alert: Alert) -> str:
-    """Where an alert stands, in words."""
+    """Where an alert stands, in words. One that was closed by hand had no all-clear."""
+    if alert.cleared_by:
+        return f"Closed by {alert.cleared_by} at {visit.clock(alert.cleared_at)}"
     return {
         AlertStatus.ESCALATED: f"Escalated at {visit.clock(alert.escalated_at)}",
         AlertStatus.RAISED: "Unanswered",

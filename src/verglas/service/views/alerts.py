@@ -31,6 +31,8 @@ class Alert(View):
     snoozed_until: datetime | None
     escalated_at: datetime | None
     cleared_at: datetime | None
+    cleared_by: str | None
+    """Who closed it, where no reading gave the all-clear."""
     revision: int
     """The number of its latest event."""
 

@@ -1,0 +1,36 @@
+"""What is left of a board once its refresh has stopped: the dangers last seen, and no all-clear."""
+
+from verglas.icing import Status
+from verglas.service.views import Banner, Board, Site
+from verglas.surface import State
+
+_REASON = "the board is not being refreshed"
+_CALM = (Status.ICE_POSSIBLE, Status.COLD_BUT_DRY, Status.NO_ICE)
+_NO_FORECAST = dict.fromkeys(
+    ("issued", "lowest_c", "p_ice", "p_freeze", "ice_from", "ice_at", "ice_until", "treat_by", "drivers")
+)
+
+
+def stopped(board: Board, banner: Banner) -> Board:
+    """The board under this banner, with nothing on it shown as safe."""
+    banners = [banner, *(other for other in board.banners if other != banner)]
+    return board.model_copy(update={"sites": list(map(_doubted, board.sites)), "banners": banners})
+
+
+def _doubted(site: Site) -> Site:
+    no_state = {"state": State.UNKNOWN, "confidence": None}
+    no_vote = no_state | {"weight": 0, "note": _REASON}
+    no_risk = {"risk": "unknown", "p_ice": None, "surface_temp_c": None}
+    is_calm = site.status in _CALM
+    changes: dict[str, object] = {
+        "sources": [s.model_copy(update=no_vote) if s.state is State.DRY else s for s in site.sources],
+        "strip": [
+            band.model_copy(update=no_risk) if is_calm or band.risk in ("cold", "clear") else band
+            for band in site.strip
+        ],
+    }
+    if site.state is State.DRY:
+        changes |= no_state | {"disagreement": None}
+    if is_calm:
+        changes |= _NO_FORECAST | {"status": Status.UNKNOWN, "reason": _REASON}
+    return site.model_copy(update=changes)
