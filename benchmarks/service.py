@@ -10,9 +10,11 @@ import sqlite3
 import time
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from itertools import pairwise
 from threading import Event
 
+import httpx
 import numpy as np
 import polars as pl
 from measure import report
@@ -90,24 +92,27 @@ def listen(server: Service, done: Event, alerted: dict[str, float]) -> None:
                 return
 
 
+def shows(client: httpx.Client, sent: datetime, sites: int) -> bool:
+    """Whether the first sites show readings as new as ``sent``. Two simulated sensors are faulty."""
+    seen = (site["observed_at"] for site in client.get(f"/sites?order=id&limit={sites}").json())
+    return sum(not at or datetime.fromisoformat(at) < sent - timedelta(seconds=1) for at in seen) <= 2
+
+
 def full_refreshes(server: Service, logger: Logger, sites: int) -> list[float]:
     """Seconds from sending every site a reading until the whole board shows it, with no other load."""
     times = []
     with server.client() as client:
         for _ in range(5):
-            time.sleep(2)
+            time.sleep(1 + client.get("/health").json()["refresh_s"])
+            settle(server)
             sent, began = datetime.now(UTC), time.perf_counter()
             client.post("/readings", content=logger.batch()).raise_for_status()
-
-            def fresh(path: str, sent: datetime = sent) -> int:
-                seen = (site["observed_at"] for site in client.get(path).json())
-                return sum(
-                    bool(at) and datetime.fromisoformat(at) > sent - timedelta(seconds=1) for at in seen
-                )
-
-            until(60, lambda: fresh("/sites?limit=1&order=id"))
-            times.append(time.perf_counter() - began)
-            assert fresh("/sites?limit=5000") >= min(sites, BATCH) - 2, "two simulated sensors are faulty"
+            until(60, partial(shows, client, sent, 20))
+            shown = time.perf_counter()
+            if not shows(client, sent, min(sites, BATCH)):
+                until(60, partial(shows, client, sent, min(sites, BATCH)))
+                shown = time.perf_counter()
+            times.append(shown - began)
     return times
 
 
@@ -206,7 +211,7 @@ def settle(server: Service) -> None:
         time.sleep(1)
         return server.cpu_seconds() - before < 0.1
 
-    until(120, is_idle)
+    until(300, is_idle)
 
 
 if __name__ == "__main__":
