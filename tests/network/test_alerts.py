@@ -70,12 +70,20 @@ def test_the_silence_of_the_source_that_saw_the_water_clears_nothing():
     assert not play([0] * 5, episode, 300)[0].is_open
 
 
-def test_an_answered_alert_needs_an_answer_again_only_when_it_gets_worse():
+def test_an_answered_alert_needs_an_answer_again_when_it_gets_worse():
     answered = play([0.5])[0].acknowledged(at(1), "Ona")
     assert play([0.9, 0.6], answered, 15)[0].status == "acknowledged"
     (worse,) = play([1, 0.8, 1, 0.8, 1], answered, 15)
     assert changes(worse) == ["raised", "acknowledged", "updated", "reopened"]
     assert (worse.status, worse.level, worse.acknowledged_by) == ("raised", "danger", None)
+
+
+def test_last_night_s_answer_does_not_mute_tonight_s_warning():
+    answered = play([1])[0].acknowledged(at(1), "Ona")
+    (by_day,) = play([0.2] * 60, answered, 15)
+    assert (by_day.status, by_day.level) == ("acknowledged", "warning")
+    (tonight,) = play([0.5, 0.3, 0.6], by_day, 915)
+    assert (tonight.status, changes(tonight).count("reopened")) == ("raised", 1)
 
 
 def test_danger_eases_to_a_warning_after_an_hour():

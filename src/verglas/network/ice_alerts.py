@@ -7,6 +7,7 @@ from verglas.network.episodes import Episode
 from verglas.network.terms import AlertKind, Change, Level
 
 _EARLIER_ENOUGH_TO_SAY = timedelta(minutes=60)
+_ANSWER_LASTS_H = 12
 _BLIND = "The site can no longer be seen, so this stands on what was last known."
 
 
@@ -82,6 +83,10 @@ def _regraded(episode: Episode, signs: IceSigns, seen: datetime, rules: IceRules
         eased = replace(episode, level=Level.WARNING, title=_title(signs, Level.WARNING), eased_since=None)
         text = "No longer slippery, but ice may come back."
         return eased.after(Change.UPDATED, now, text, announced_ice_at=signs.ice_at)
+    # Through a long cold spell an alert may never clear, and last night's answer must not mute tonight's.
+    is_old = episode.acknowledged_at and now - episode.acknowledged_at >= timedelta(hours=_ANSWER_LASTS_H)
+    if is_old and not signs.slippery and (signs.p_ice or 0) >= rules.raise_at:
+        return episode.reopened(now, f"Ice is expected, and the last answer is over {_ANSWER_LASTS_H} h old.")
     announced, onset = episode.announced_ice_at, signs.ice_at
     if episode.level is Level.WARNING and announced and onset and announced - onset >= _EARLIER_ENOUGH_TO_SAY:
         text = f"Ice is now expected {(announced - onset) // timedelta(minutes=1)} min sooner."

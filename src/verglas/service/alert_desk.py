@@ -58,7 +58,7 @@ class AlertDesk:
             return [AlertEvent(**asdict(event)) for event in ledger.events(alert_id)]
 
     def acknowledge(self, alert_id: str, by: str, note: str = "") -> Alert:
-        """Say that it is in hand. It needs an answer again only if it gets worse."""
+        """Say that it is in hand. It needs an answer again if it gets worse, or in a later night."""
         return self._answer(
             alert_id, by, "acknowledge", note, lambda one, now: one.acknowledged(now, by, note)
         )
