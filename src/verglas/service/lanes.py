@@ -16,6 +16,9 @@ from verglas.service.window import SPAN
 
 _ALL_SITES_EVERY = timedelta(seconds=60)
 _URGENT_CHANGE_C = 0.3
+_MOST_URGENT = 5
+_Road = tuple[float | None, str | None]
+"""A surface temperature, and the sensor's word."""
 
 
 class Lanes:
@@ -29,7 +32,7 @@ class Lanes:
         self._lock = Lock()
         self._read_s: dict[str, float] = {}
         self._all_forecast_at: datetime | None = None
-        self._roads: dict[str, tuple[float | None, str | None]] = {}
+        self._roads: dict[str, _Road] = {}
 
     def routine(self, everything: bool = False) -> None:
         """Forecast the sites that have new readings, and all of them once a minute."""
@@ -48,17 +51,22 @@ class Lanes:
         self._all_forecast_at = now if needed is None else last
 
     def urgent(self) -> bool:
-        """Forecast the few sites whose road has changed, without waiting for the rest. Were there any?"""
+        """Forecast the few sites whose road has changed most, and leave the rest to wait. Were there any?"""
         read_s, now = time.monotonic(), self._situation.clock()
-        latest = self._window.latest_arrivals(now).iter_rows()
-        roads = {site: (c, word) for site, c, word in latest if _differs(self._roads.get(site), c, word)}
-        self._roads |= roads
-        needed, lessons = self._forecaster.needed_for(roads) if roads else None, self._learner.in_use
+        latest = {site: (c, word) for site, c, word in self._window.latest_arrivals(now).iter_rows()}
+        changes = {site: _change(self._roads.get(site), road) for site, road in latest.items()}
+        changed = sorted(
+            (site for site in latest if any(changes[site])), key=changes.__getitem__, reverse=True
+        )
+        self._roads |= {site: latest[site] for site in changed}
+        sites, needed, lessons = changed[:_MOST_URGENT], None, self._learner.in_use
+        while sites and (needed := self._forecaster.needed_for(sites)) is None:
+            sites.pop()
         if needed is None or lessons is None:
             return False
         log = self._in_service(self._window.log_of(needed, now), now)
         answers = self._forecaster.answers(log, lessons, now) if log.height else {}
-        self._take({site: answers.get(site) for site in roads}, read_s)
+        self._take({site: answers.get(site) for site in sites}, read_s)
         return True
 
     def give_up(self) -> None:
@@ -88,11 +96,13 @@ class Lanes:
         return log.filter(~pl.any_horizontal(spells)) if spells else log
 
 
-def _differs(
-    before: tuple[float | None, str | None] | None, surface_c: float | None, word: str | None
-) -> bool:
-    if before is None or word != before[1]:
-        return True
-    if surface_c is None or before[0] is None:
-        return surface_c is not None
-    return abs(surface_c - before[0]) >= _URGENT_CHANGE_C or (surface_c <= 0) != (before[0] <= 0)
+def _change(before: _Road | None, now: _Road) -> tuple[bool, float]:
+    """Whether the word is new, and how far the temperature has moved where that is enough to count."""
+    if before is None:
+        return False, _URGENT_CHANGE_C
+    (before_c, before_word), (now_c, word) = before, now
+    if now_c is None or before_c is None:
+        return word != before_word, 0 if now_c is None else _URGENT_CHANGE_C
+    # Some roads sit at zero for hours, and their noise is no news.
+    least = _URGENT_CHANGE_C / 2 if (now_c <= 0) != (before_c <= 0) else _URGENT_CHANGE_C
+    return word != before_word, moved if (moved := abs(now_c - before_c)) >= least else 0

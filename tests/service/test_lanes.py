@@ -1,0 +1,31 @@
+from datetime import timedelta
+
+import polars as pl
+
+from verglas.service.lanes import Lanes
+from verglas.service.settings import Settings
+from verglas.service.settings_file import all_sites
+from verglas.service.situation import Situation
+from verglas.store import Store
+
+
+def test_a_wetted_road_is_urgent_though_every_other_has_moved_too(tmp_path, clock):
+    names = [f"s{number:02}" for number in range(30)]
+    settings = Settings(data=tmp_path, sites=[{"id": name} for name in names])
+    with Store(settings.database_url) as store:
+        situation = Situation(settings, all_sites(settings), store, clock)
+        lanes = Lanes(situation, patient=True)
+
+        def send(celsius, wet=None):
+            clock.now += timedelta(minutes=1)
+            words = ["wet" if name == wet else "dry" for name in names]
+            rows = {"station": names, "time": clock.now, "surface_temp_c": celsius, "surface_state": words}
+            situation.window.add(pl.DataFrame(rows))
+            return lanes.urgent()
+
+        send(0.04)
+        lanes.routine()
+        assert not send(-0.04)
+        assert send(-0.5, wet="s17")
+        assert lanes.answers["s17"].forecast.status == "frozen"
+        assert sum(answer.observed_at == clock.now for answer in lanes.answers.values()) == 5
