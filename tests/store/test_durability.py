@@ -214,3 +214,19 @@ def test_a_database_server_that_goes_away(tmp_path, clock, postgres, postgres_ur
     with ControlRoom(settings_for(tmp_path, postgres_url), clock) as room:
         message = survives(room, clock, lambda: allow(False), lambda: allow(True), "cannot be used")
     assert f":{address.password}@" not in message
+
+
+def test_one_service_at_a_time_uses_a_database_server(tmp_path, clock, postgres, postgres_url):
+    first, second = (settings_for(tmp_path / name, postgres_url) for name in "ab")
+    with ControlRoom(first, clock) as room:
+        back_up(second, tmp_path / "backup.zip")
+        with pytest.raises(VerglasError, match="another Verglas service"):
+            ControlRoom(second, clock)
+        postgres.exec_driver_sql(
+            "SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity "
+            f"WHERE datname = '{make_url(postgres_url).database}'"
+        )
+        room.store.database.claim()
+        with pytest.raises(VerglasError, match="another Verglas service"):
+            restore(second, tmp_path / "backup.zip", replace=True)
+    ControlRoom(second, clock).close()

@@ -129,3 +129,5 @@ class Background:
         shown = any(banner.kind == "store" for banner in self._watch.board.banners)
         if shown != bool(self._situation.store.database.failure):
             self._situation.news.set()
+        # A restart of the database's server ends the claim on it.
+        self._situation.store.database.claim()

@@ -49,6 +49,7 @@ def restore(settings: Settings, path: str | Path, replace: bool = False) -> None
     with sole_use(settings), zipfile.ZipFile(path) as archive:
         database = Database(settings.database_url)
         try:
+            database.claim()
             if archive.testzip():
                 raise zipfile.BadZipFile
             with database.writing() as connection:

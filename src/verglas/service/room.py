@@ -45,6 +45,7 @@ class ControlRoom:
         with ExitStack() as stack:
             stack.enter_context(sole_use(settings))
             self.store = stack.enter_context(Store(settings.database_url))
+            self.store.database.claim()
             situation = Situation(settings, sites, self.store, self.now)
             self._watch = watch = Watch(situation, patient=exercise == "replay")
             self.cameras = CameraDesk(situation, watch)

@@ -1,7 +1,7 @@
 """Connections and transactions. What a write has committed is on disk, and a failure is put in words."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from threading import Lock
 from typing import Any
@@ -12,6 +12,12 @@ from verglas.errors import VerglasError
 
 _WAIT_S = 20
 _CONNECT_WAIT_S = 5
+_CLAIM_KEY = int.from_bytes(b"verglas", "big")
+# Without the probes, a machine that lost its power would keep its claim for over two hours.
+_CLAIM = (
+    f"SELECT pg_try_advisory_lock({_CLAIM_KEY}), set_config('tcp_keepalives_idle', '15', false), "
+    "set_config('tcp_keepalives_interval', '5', false), set_config('tcp_keepalives_count', '3', false)"
+)
 
 
 class StoreUnavailable(VerglasError):
@@ -28,6 +34,7 @@ class Database:
         self.failure: str | None = None
         """What last went wrong, until a write has succeeded."""
         self._writer = Lock()
+        self._claim: Connection | None = None
         if self.file:
             self._inode = _created(self.file)
             self._engine = _sqlite_engine(self.file)
@@ -54,18 +61,49 @@ class Database:
                 yield connection
             self.failure = None
 
+    def claim(self) -> None:
+        """Keep other services off a PostgreSQL database until closed. Call it again to renew a lost claim."""
+        if self.file:
+            return
+        if self._claim:
+            with suppress(exc.SQLAlchemyError):
+                self._claim.exec_driver_sql("SELECT 1")
+                return
+            self._give_up_claim()
+        with self._in_words():
+            self._claim = self._engine.connect().execution_options(isolation_level="AUTOCOMMIT")
+            is_ours = self._claim.exec_driver_sql(_CLAIM).scalar()
+        if not is_ours:
+            self._give_up_claim()
+            raise VerglasError(f"{self.name}: another Verglas service is using it. Stop that first.")
+
     def close(self) -> None:
         """Let go of every connection."""
+        self._give_up_claim()
         self._engine.dispose()
+
+    def _give_up_claim(self) -> None:
+        claim, self._claim = self._claim, None
+        if claim:
+            with claim, suppress(exc.SQLAlchemyError):
+                claim.exec_driver_sql("SELECT pg_advisory_unlock_all()")
 
     @contextmanager
     def _transaction(self, begin: str, options: dict[str, Any]) -> Iterator[Connection]:
         self._check_file()
+        with (
+            self._in_words(),
+            self._engine.connect() as connection,
+            connection.execution_options(**options).begin(),
+        ):
+            if self.file:
+                connection.exec_driver_sql(begin)
+            yield connection
+
+    @contextmanager
+    def _in_words(self) -> Iterator[None]:
         try:
-            with self._engine.connect() as connection, connection.execution_options(**options).begin():
-                if self.file:
-                    connection.exec_driver_sql(begin)
-                yield connection
+            yield
         except (exc.IntegrityError, exc.DataError):
             raise
         except (exc.DBAPIError, exc.TimeoutError) as error:
