@@ -7,7 +7,8 @@ from threading import Event
 import pytest
 
 from verglas import icing
-from verglas.service import folders, watch
+from verglas.errors import VerglasError
+from verglas.service import watch
 from verglas.service.views import NewOutage
 from verglas.surface import State
 
@@ -86,6 +87,13 @@ def test_correcting_a_frozen_picture_makes_only_a_label(open_room, clock, camera
     assert (status.state, status.labels) == ("unknown", 1)
 
 
+def test_a_bare_3_from_an_american_site_is_not_taken_as_a_thawed_road(open_room, clock):
+    log = f"station,time,surface_temp\na,{clock.now.isoformat()},3\n".encode()
+    with pytest.raises(VerglasError, match="Fahrenheit"):
+        open_room({"id": "a", "latitude": 42, "longitude": -93}).intake.readings(log, "logger")
+    assert open_room({"id": "a", "latitude": 42, "longitude": 12}).intake.readings(log, "logger").stored == 1
+
+
 def write_log(path, *times):
     rows = "".join(f"a,{time.isoformat()},9,dry\n" for time in times)
     path.write_text(f"station,time,surface_temp_c,surface_state\n{rows}")
@@ -98,11 +106,9 @@ def test_a_file_that_breaks_the_reader_holds_up_no_later_one(
     for name in ("bad.csv", "good.csv"):
         write_log(folder / name, clock.now)
     os.utime(folder / "bad.csv", (0, 0))
-    read = folders.read_station_log
-    monkeypatch.setattr(
-        folders, "read_station_log", lambda file, how: 1 / 0 if file.stem == "bad" else read(file, how)
-    )
     room = open_room("a", folders=[{"path": folder}])
+    read = room.intake.read
+    monkeypatch.setattr(room.intake, "read", lambda file, how: 1 / 0 if file.stem == "bad" else read(file))
     room.start()
     eventually(lambda: room.sites.get("a").status == "no ice" and room.board().banners)
     assert "bad.csv: could not be taken" in room.board().banners[0].text

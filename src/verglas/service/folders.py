@@ -12,7 +12,7 @@ from verglas.camera.pictures import PICTURE_SUFFIXES, read_bytes
 from verglas.camera.sources import files_under
 from verglas.camera.stamps import frame_time
 from verglas.errors import VerglasError
-from verglas.readings import ReadOptions, read_station_log
+from verglas.readings import ReadOptions
 from verglas.readings.notes import Notes
 from verglas.readings.sources import files
 from verglas.service.intake import Intake
@@ -118,10 +118,10 @@ def watched_folders(situation: Situation, intake: Intake) -> list[WatchedFolder]
     zone = ZoneInfo(situation.settings.timezone)
 
     def logs(feed: str, path: Path, mapping: Path | None) -> WatchedFolder:
-        options = intake.options(ReadOptions.from_file(mapping) if mapping else None)
+        options = ReadOptions.from_file(mapping) if mapping else None
 
         def take(file: Path) -> None:
-            frame = read_station_log(file, options).frame
+            frame = intake.read(file, options).frame
             has_future = (frame["time"] > situation.clock() + CLOCK_SLACK).any()
             try:
                 receipt = intake.readings_frame(frame, feed)

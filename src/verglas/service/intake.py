@@ -11,7 +11,7 @@ import polars.selectors as cs
 from verglas.camera.pictures import Picture
 from verglas.errors import VerglasError
 from verglas.network.terms import Source
-from verglas.readings import ReadOptions, read_station_log
+from verglas.readings import ReadOptions, Table, read_station_log
 from verglas.readings.notes import Notes, listed
 from verglas.readings.repeats import sorted_once
 from verglas.readings.texts import with_enums
@@ -34,6 +34,11 @@ class Intake:
     def __init__(self, situation: Situation, cameras: CameraDesk) -> None:
         self._situation, self._cameras, self._radars = situation, cameras, Radars(situation)
         self._stations = pl.Series(situation.stations, dtype=pl.String).implode()
+        self._places = pl.DataFrame(
+            [(site.latitude, site.longitude) for site in situation.sites.values()],
+            dict.fromkeys(("latitude", "longitude"), pl.Float64),
+            orient="row",
+        )
         self._storing = Lock()
         self.readings_taken = 0
 
@@ -42,10 +47,14 @@ class Intake:
         options = options or ReadOptions()
         return replace(options, timezone=options.timezone or self._situation.settings.timezone)
 
+    def read(self, path: Path, options: ReadOptions | None = None) -> Table:
+        """Read a station log. Where the sites lie tells whether a bare temperature may be Fahrenheit."""
+        return read_station_log(path, self.options(options), stations=self._places)
+
     def readings(self, content: bytes, feed: str, options: ReadOptions | None = None) -> Receipt:
         """Take a station log of any format that ``verglas.readings`` reads."""
         with as_file(content) as path:
-            table = read_station_log(path, self.options(options))
+            table = self.read(path, options)
         receipt = self.readings_frame(table.frame, feed)
         return receipt.model_copy(update={"notes": without_path(table.notes, path) + receipt.notes})
 
