@@ -86,6 +86,13 @@ def test_init_at_a_terminal_asks_until_the_password_will_do():
     assert role_on_sign_in("ona", PASSWORD) == "admin" and not list(Path().rglob("*.txt"))
 
 
+def test_a_folder_from_init_can_be_moved(verglas):
+    Path("depot").mkdir()
+    Path("depot/stations.csv").write_text("station,name\nS01,Bridge\n")
+    verglas("init", "depot", "--stations", "depot/stations.csv")
+    assert read_settings(Path("depot").rename("moved") / "verglas.toml").stations.is_file()
+
+
 def test_init_never_overwrites(verglas):
     assert verglas("init", "depot", "--password-stdin").code == 0
     Path("depot/verglas.toml").write_text("# mine")

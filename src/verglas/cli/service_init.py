@@ -45,7 +45,7 @@ def init(
     from verglas.server.access import checked_name
 
     admin = checked_name(admin)
-    text = _settings_text(name, timezone, stations)
+    text = _settings_text(folder, name, timezone, stations)
     password = chosen_password(admin, password_stdin)
     folder.mkdir(parents=True, exist_ok=True)
     # Camera and database passwords will be typed into it.
@@ -71,7 +71,7 @@ def init(
     say(f"Next: {step}, run `{command}`, and open http://{settings.server.host}:{settings.server.port}")
 
 
-def _settings_text(name: str, timezone: str | None, stations: Path | None) -> str:
+def _settings_text(folder: Path, name: str, timezone: str | None, stations: Path | None) -> str:
     from tzlocal import get_localzone_name
 
     from verglas.readings import read_stations
@@ -79,10 +79,14 @@ def _settings_text(name: str, timezone: str | None, stations: Path | None) -> st
     from verglas.service.settings_file import example_settings
 
     zone = zone_named(timezone or get_localzone_name() or "UTC").name
-    if stations:
-        table = read_stations(stations)
-        say(*table.notes, f"Sites in {stations}: {table.frame.height:,}.")
-    return example_settings(name=name, timezone=zone, stations=str(stations.absolute()) if stations else None)
+    if not stations:
+        return example_settings(name=name, timezone=zone)
+    table = read_stations(stations)
+    say(*table.notes, f"Sites in {stations}: {table.frame.height:,}.")
+    # Relative where it can be, so that the folder can be moved or restored elsewhere.
+    place, home = stations.resolve(), folder.resolve()
+    place = place.relative_to(home) if place.is_relative_to(home) else place
+    return example_settings(name=name, timezone=zone, stations=str(place))
 
 
 def _password_in_a_file(folder: Path) -> tuple[str, Path]:
