@@ -51,6 +51,7 @@ def test_scores_of_a_night_worked_by_hand(tmp_path):
     assert scores["median_warning_min"].to_list() == [events["warning_min"].item(), 120, 60]
     assert scores.select("site_nights", "alerts_per_site_night", "icings").unique().rows() == [(0.2, 4, 1)]
     assert scores["clear_time_under_alert"][1] == round(8 / 17, 3)
+    assert scores["share_warned_of"].to_list() == [1, 1, 1]
     assert events["iced_at"].item() == times[17]
     assert not (tmp_path / "live").exists()
 

@@ -22,7 +22,7 @@ _TYPES = {
     "rule": pl.String,
     **dict.fromkeys(("site_nights", "alerts_per_site_night", "clear_time_under_alert"), pl.Float64),
     "icings": pl.Int64,
-    **dict.fromkeys(("warned_of", "median_warning_min", "false_alarm_ratio"), pl.Float64),
+    **dict.fromkeys(("share_warned_of", "median_warning_min", "false_alarm_ratio"), pl.Float64),
 }
 
 
