@@ -69,6 +69,8 @@ def test_an_unknown_site_shows_that_its_ice_alert_stands(served):
     served.room.refresh()
     board = served.client().get("/")
     assert "Ice alert still open" in row(board, "frozen") and "Ice alert" not in row(board, "mild")
+    card = words(served.client("viewer").get(address("/alert", id=served.alert_at("frozen").id)))
+    assert card.partition("History")[0].count("be seen") == 1
 
 
 def test_an_alert_closed_by_hand_is_not_called_an_all_clear(served):

@@ -34,6 +34,7 @@ def test_the_night_tells_its_story_through_the_real_engines(tmp_path):
         night.open()
         assert len(room.board().sites) >= 20 and any(alert.kind == "ice" for alert in room.board().alerts)
         assert room.sites.get(STUCK.id).status == "unknown"
+        assert all(alert.raised_at > OPENING - timedelta(hours=12) for alert in room.board().alerts)
         assert sum(past.hits for past in room.reports.nights()) > 0
 
         for fit in (fit_camera, fit_radar, fit_cases):

@@ -30,8 +30,11 @@ from verglas.service.views import NewDecision
 _BY = "simulation"
 _MINUTE = timedelta(minutes=1)
 _HISTORY = timedelta(days=3)
-_EARLIER_REFRESHES_H = (-25, -23.5, -22, -20.5, -19, -8, -6.5, -2.5, -1)
-"""Hours from the opening. A few looks at last night give the console a past, and still let it open soon."""
+_EARLIER_REFRESHES_H = (-25, -23.5, -22, -20.5, -19, -8.5, -6.5, -2.5, -1)
+"""Hours from the opening. A few looks at last night give the console a past, and still let it open soon.
+
+The two by day lie far enough apart to clear last night's alerts.
+"""
 _EARLIER_DECISIONS: dict[float, tuple[str, NewDecision]] = {
     -1: ("Pine Heath", NewDecision(action="treated", salt_g_m2=10)),
     0: ("Otter Bridge", NewDecision(action="no_action", reason="The gritter passes here on its round.")),

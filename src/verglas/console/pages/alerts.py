@@ -97,14 +97,14 @@ def _card(visit: Visit, alert: Alert) -> Node:
         "unknown" if alert.kind is not AlertKind.ICE else "ice" if alert.level is Level.DANGER else "likely"
     )
     is_open = alert.status is not AlertStatus.CLEARED
+    timing, is_blind = is_open and _timing(visit, alert), is_open and alert.blind
+    words = timing or (not is_blind and alert.detail)
     return h.li(class_=["alert", risk, alert.status.value], data_key=alert.id)[
         shape(risk),
         h.div(".words")[
             h.strong[alert_link(alert)],
-            h.p[(is_open and _timing(visit, alert)) or alert.detail],
-            alert.blind
-            and is_open
-            and h.p(".due")["The site cannot be seen. This is the last that was known."],
+            words and h.p[words],
+            is_blind and h.p(".due")[alert.detail],
             h.small[
                 h.span(".standing")[standing(visit, alert)], f" · raised {visit.relative(alert.raised_at)}"
             ],
