@@ -11,7 +11,7 @@ from verglas.readings.zones import offset_minutes
 
 WALL_TIME = pl.Datetime("us")
 MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
-_ISO = re.compile(r"\d{4}-\d\d-\d\d([T ])\d\d:\d\d(:\d\d(?:\.\d+)?)?(Z|[+-]\d\d:\d\d)?")
+_ISO = re.compile(r"\d{4}-\d\d-\d\d([T ])\d\d:\d\d(:\d\d(?:\.\d+)?)?(Z|[+-]\d\d:?\d\d)?")
 _DATE_THEN_CLOCK = r"^[0-9]+[-/.][0-9]+[-/.][0-9]+ [0-9]"
 _WEEKDAY = r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,?\s*"
 _CLOCK = (
@@ -81,7 +81,7 @@ def _iso(cells: pl.Series) -> pl.DataFrame:
     if match[3]:
         ending = text.str.tail(len(match[3]))
         endings = cells.str.tail(len(match[3])).unique().drop_nulls().to_list()
-        minutes = [offset_minutes(end) if re.fullmatch(r"Z|[+-]\d\d:\d\d", end) else None for end in endings]
+        minutes = [offset_minutes(end) if re.fullmatch(r"Z|[+-]\d\d:?\d\d", end) else None for end in endings]
         offset = ending.replace_strict(endings, minutes, default=None, return_dtype=pl.Int32)
         text = text.str.head(-len(match[3]))
     wall = text.str.to_datetime(

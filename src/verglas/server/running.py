@@ -8,6 +8,7 @@ import sys
 from collections.abc import Callable
 
 import uvicorn
+from threadpoolctl import threadpool_limits
 
 from verglas.errors import VerglasError
 from verglas.server.app import Application
@@ -30,6 +31,8 @@ def serve(
             app.room.start()
         # A request waits for the interpreter a dozen times while a refresh runs: by default 5 ms each.
         sys.setswitchinterval(_SWITCH_SECONDS)
+        # Idle BLAS threads spin, on cores that uploads and pages need.
+        threadpool_limits(1, "blas")
         # What is loaded by now lives for good, and walking it would stall every thread at each collection.
         gc.freeze()
         HttpServer(app, lambda: on_ready(url_of(listener))).run([listener])

@@ -23,6 +23,7 @@ LEARNING_PERIOD = (_DAYS + 1) * DAY - int(_ISSUED[-1])
 """How far before an issue time the forecasts that it learns from can lie."""
 _HARMONICS = np.arange(1, 4)
 _TERMS = CURVES + 2 + 2 * len(_HARMONICS)
+_FORECASTS_AT_ONCE = 3000
 _RIDGE = 100
 _LARGEST_CORRECTION = 2
 _BAND_TRUST, _BAND_HALF_TRUSTED_AT = 0.5, 100
@@ -105,19 +106,23 @@ class Nowcaster:
         return Lessons(day, places.station, weights, band)
 
     def _errors_before(self, day: int) -> _Errors:
-        timeline = Timeline(day * DAY + _ISSUED)
-        shape = (len(self.observations.places), len(_ISSUED), len(LEAD_STEPS))
-        terms, errors, reach = (
-            np.zeros((*shape, _TERMS), np.float32),
-            np.full(shape, np.nan),
-            np.full(shape, np.nan),
-        )
-        if np.isfinite(self.observations.series("surface_temp_c").latest(timeline.issued)[0]).any():
-            features, fresh = Features.of(self.observations, timeline)
-            raw, terms[fresh] = self._raw(features, timeline.issued[np.nonzero(fresh)[1]])
-            actual = timeline.around(self.observations.surface_shown(timeline.grid), LEAD_STEPS)[fresh]
+        observations = self.observations
+        shape = (len(observations.places), len(_ISSUED), len(LEAD_STEPS))
+        # Half precision, and a few issue times at once, keep a large network's ten days within memory.
+        terms = np.zeros((*shape, _TERMS), np.float16)
+        errors, reach = np.full((2, *shape), np.nan, np.float32)
+        at_once = max(_FORECASTS_AT_ONCE // len(observations.places), 1)
+        for start in range(0, len(_ISSUED), at_once):
+            part = np.s_[:, start : start + at_once]
+            timeline = Timeline(day * DAY + _ISSUED[part[1]])
+            if not np.isfinite(observations.series("surface_temp_c").latest(timeline.issued)[0]).any():
+                continue
+            features, fresh = Features.of(observations, timeline)
+            raw, terms[part][fresh] = self._raw(features, timeline.issued[np.nonzero(fresh)[1]])
+            ahead = observations.surface_shown(timeline.grid[timeline.positions[0] :])
+            actual = ahead[:, (timeline.positions - timeline.positions[0])[:, None] + LEAD_STEPS][fresh]
             error = actual - features.now[:, None] - raw.median
-            errors[fresh], reach[fresh] = error / _half_width(raw), raw.reach(error)
+            errors[part][fresh], reach[part][fresh] = error / _half_width(raw), raw.reach(error)
         return _Errors(*(np.swapaxes(values, 1, 2) for values in (terms, errors, reach)))
 
     def _raw(self, features: Features, issued: Integers) -> tuple[Distribution, Floats]:

@@ -49,9 +49,9 @@ class NowcastModel:
     def drivers(self, features: Features, lead: int) -> dict[str, Floats]:
         """By how many °C each group of inputs moves the forecast at one lead: with it, less without it."""
         scaled = self.scaling(features)
-        whole = averaged(self.networks, scaled).median[:, lead]
+        whole = averaged(self.networks, scaled, np.float32).median[:, lead]
         return {
-            group: whole - averaged(self.networks, keeping(scaled, ~left_out)).median[:, lead]
+            group: whole - averaged(self.networks, keeping(scaled, ~left_out), np.float32).median[:, lead]
             for group, left_out in zip(GROUPS, np.eye(len(GROUPS), dtype=bool), strict=True)
             if group != "surface"
         }
@@ -92,13 +92,15 @@ def default_model() -> NowcastModel:
         return NowcastModel.load(path)
 
 
-def averaged(networks: list[Perceptron], scaled: Features) -> Distribution:
+def averaged(
+    networks: list[Perceptron], scaled: Features, precision: type[np.floating] = np.float64
+) -> Distribution:
     """The uncalibrated answer of several networks."""
     parts = []
     for start in range(0, max(len(scaled.now), 1), _ROWS_AT_ONCE):
         rows = scaled[start : start + _ROWS_AT_ONCE]
         # In double precision, a row's printed forecast does not depend on which rows it is computed with.
-        inputs = rows.inputs.astype(np.float64)
+        inputs = rows.inputs.astype(precision)
         outputs = np.mean([network.activations(inputs)[-1] for network in networks], axis=0)
         parts.append(Distribution.of(outputs, rows.curves))
     return concatenated(parts)
