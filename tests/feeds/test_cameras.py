@@ -72,6 +72,8 @@ def test_a_slow_camera_holds_up_no_other(http_camera):
         ("http://admin:s3/c#r@et@camera/a.jpg", "http://camera/a.jpg"),
         ("http://camera/cgi?usr=a&Password=s3cret&ch=2", "http://camera/cgi?usr=a&Password=***&ch=2"),
         ("rtsp://camera/user=admin_password=s3cret_channel=1", "rtsp://camera/user=admin_password=***"),
+        ("http://camera:81/cgi?pwd=s3@cret&ch=2", "http://camera:81/cgi?pwd=***&ch=2"),
+        ("admin:s3cret@camera/a.jpg", "camera/a.jpg"),
         ("https://camera/road@2x.jpg", "https://camera/road@2x.jpg"),
     ],
 )
@@ -104,3 +106,9 @@ def test_the_command_watches_several_cameras(verglas, http_camera, rtsp_camera, 
     assert dead["state"].to_list() == ["unknown"] * 2
     assert stream["state"].to_list() == ["wet"] * 2
     assert "s3cret" not in outcome.out + outcome.err + str(list(tmp_path.iterdir()))
+
+
+def test_an_address_without_its_scheme_keeps_its_password(verglas):
+    for address in ("admin:s3cret@camera/a.jpg", "camera/cgi?pwd=s3cret"):
+        outcome = verglas("camera", "classify", address, "--model", MODEL)
+        assert outcome.code == 1 and "starts with http" in outcome.err and "s3cret" not in outcome.err

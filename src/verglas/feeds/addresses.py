@@ -1,5 +1,6 @@
 """Addresses of feeds, whose passwords must show nowhere."""
 
+import os
 import re
 from urllib.parse import SplitResult, urlsplit
 
@@ -7,6 +8,7 @@ from verglas.errors import VerglasError
 
 # Up to the last "@", since people type passwords that hold "/", "#" and "@" as they are.
 _SIGN_IN = re.compile(r"(:/+)(?:[^/@:]*:.*|[^/]*)@", re.DOTALL)
+_BARE_SIGN_IN = re.compile(r"^[^\s/@:]+:(?![/\\]).*@", re.DOTALL)
 # Cameras also take passwords in the query, and some in the path.
 _SECRET = re.compile(
     r"((?:(?:pass|pw|psw|token|key|secret|auth|sig|credential|session)[\w-]{0,20}|[?&]p)=)[^&]*",
@@ -19,8 +21,9 @@ class FeedError(VerglasError):
 
 
 def is_address(source: str) -> bool:
-    """Whether a user's source is a URL and not a path."""
-    return bool(re.match(r"\s*[a-z][a-z0-9+]+:/", source, re.IGNORECASE))
+    """Whether a user's source is a URL and not a path. One without a scheme may still hold a password."""
+    has_scheme = re.match(r"\s*[a-z][a-z0-9+]+:/", source, re.IGNORECASE)
+    return bool(has_scheme) or (shown(source) != source and not os.path.exists(source))  # noqa: PTH110
 
 
 def shown(address: str) -> str:
@@ -29,7 +32,10 @@ def shown(address: str) -> str:
     >>> shown("http://admin:s3cret@camera/snap.cgi?channel=1&pwd=s3cret")
     'http://camera/snap.cgi?channel=1&pwd=***'
     """
-    return _SECRET.sub(r"\1***", _SIGN_IN.sub(r"\1", address))
+    # The query goes first, or an "@" in its password would pass for the end of a sign-in.
+    start = len(address.partition("?")[0])
+    address = address[:start] + _SECRET.sub(r"\1***", address[start:])
+    return _SECRET.sub(r"\1***", _SIGN_IN.sub(r"\1", _BARE_SIGN_IN.sub("", address)))
 
 
 def checked(address: str, schemes: tuple[str, ...]) -> SplitResult:
