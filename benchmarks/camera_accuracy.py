@@ -7,13 +7,14 @@ import numpy as np
 from camera_peers import scikit_image_features
 from measure import reference_data, report
 
-from verglas.camera import CameraModel, Road, evaluate, read_examples
+from verglas.camera import CameraModel, Road, classify_frames, evaluate, read_examples, read_frames
 from verglas.camera.blocks import PURE, Grid
 from verglas.camera.examples import state_of_pixels
 from verglas.camera.features import ClassicFeatures, DeepFeatures, describe_blocks
 from verglas.camera.model import found_road
 from verglas.camera.pictures import decode
 from verglas.camera.road import NOT_ROAD, STATE_CODES
+from verglas.camera.sources import VIDEO_SUFFIXES, read_files
 from verglas.camera.training import Lessons
 from verglas.camera.views import DEGRADATIONS, degraded
 from verglas.camera.workers import in_parallel
@@ -97,7 +98,7 @@ def street(lessons=None):
     def tested(index):
         rgb = decode(lessons.examples[index].picture)
         how = DEGRADATIONS[index % len(DEGRADATIONS)]
-        return models[index].classify(degraded(rgb, how, np.random.default_rng(index)), night=False).state
+        return models[index].classify(degraded(rgb, how, np.random.default_rng(index))).state
 
     answers = list(in_parallel(tested, range(len(models))))
     for first, how in enumerate(DEGRADATIONS):
@@ -132,6 +133,9 @@ def default():
     report_frames(
         "Default, those that are dry, wet or snow", told["truth"].to_list(), told["state"].to_list()
     )
+    for video in read_files([reference_data() / "camera" / "videos"], VIDEO_SUFFIXES):
+        states = [each.verdict.state for each in classify_frames(read_frames([video]), model)]
+        report_frames(f"Default, {video.name}, a dry road", [State.DRY] * len(states), states)
 
 
 def classic():

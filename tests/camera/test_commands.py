@@ -120,7 +120,8 @@ def test_refusals(verglas, folders, classic_file, tmp_path):
         "--every": ("classify", picture, "--every", "0"),
         "not a Verglas camera model": ("classify", picture, "--model", picture),
         "one of the inputs": ("train", folders, "-o", picture),
-        "folder that exists": ("train", folders, "-o", tmp_path / "no" / "m.verglas"),
+        "there is no folder": ("train", folders, "-o", tmp_path / "no" / "m.verglas"),
+        "this is a folder": ("train", folders, "-o", tmp_path),
         "one folder per state": ("train", tmp_path / "empty", "-o", tmp_path / "m.verglas"),
     }.items():
         outcome = verglas("camera", *arguments)

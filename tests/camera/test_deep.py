@@ -2,9 +2,10 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from PIL import Image, ImageFilter
+from PIL import Image, ImageDraw, ImageFilter
+from skimage import data as photographs
 
-from verglas.camera import Road, evaluate, read_examples, train
+from verglas.camera import CameraModel, Road, evaluate, read_examples, train
 from verglas.camera.pictures import decode
 from verglas.surface import State
 
@@ -81,3 +82,32 @@ def test_a_few_pictures_add_ice_and_keep_the_rest(default, street):
     assert model.states == ("dry", "wet", "water", "snow", "ice")
     unseen = [*some(plain, "dry", 6, 6), *map(glazed, some(plain, "wet", 6, 8)), *some(plain, "snow", 6)]
     assert evaluate(model, unseen).table()["accuracy"].min() > 0.6
+
+
+def test_what_is_no_road_gets_no_state(default):
+    noise = np.random.default_rng(0).normal(0, 3, (480, 640, 3))
+    card = Image.fromarray((128 + noise + np.linspace(-30, 30, 480)[:, None, None]).astype(np.uint8))
+    ImageDraw.Draw(card).text((100, 200), "No signal", font_size=80)
+    for picture in (np.asarray(card), photographs.chelsea(), np.dstack([photographs.page()] * 3)):
+        assert "no road" in default.classify(picture).reason
+
+
+def test_static_is_not_dry_where_a_road_is_marked(default):
+    random, road = np.random.default_rng(0), Road.read("0.45,0.3 0.55,0.3 0.9,1 0.1,1")
+    for static in (random.integers(0, 255, (480, 640, 1)), random.normal(128, 12, (480, 640, 3))):
+        picture = np.broadcast_to(static, (480, 640, 3)).astype(np.uint8)
+        assert default.classify(picture, road, night=False).state == "unknown"
+
+
+def test_an_adapted_model_knows_its_own_odd_road_and_the_default_ones(default, street, tmp_path):
+    def upturned(example):
+        return replace(
+            example, picture=decode(example.picture)[::-1], road=Road.read("0,0 1,0 1,0.25 0,0.25")
+        )
+
+    own = [upturned(each) for state in ("dry", "wet") for each in some(street, state, 4)]
+    train(own).save(tmp_path / "own.verglas")
+    model = CameraModel.load(tmp_path / "own.verglas")
+    assert default.classify(own[0].picture, own[0].road, night=False).state != "dry"
+    assert model.classify(own[0].picture, own[0].road, night=False).state == "dry"
+    assert model.classify(some(street, "snow", 1)[0].picture).state == "snow"

@@ -77,6 +77,16 @@ def test_faults_are_named_at_any_size(street, size):
 def test_night_shows_in_dim_sodium_and_infrared_frames(street):
     day = np.asarray(street)
     infrared = np.asarray(street.convert("L").convert("RGB")) * np.linspace(0.5, 1, 256)[:, None, None]
+    purple = day.mean(axis=2, keepdims=True) * [1, 0.85, 1]
     assert not Look.at(day).night()
-    for night in (day * 0.3, day * [1, 0.7, 0.3], infrared):
+    for night in (day * 0.3, day * [1, 0.7, 0.3], infrared, purple):
         assert Look.at(night.astype(np.uint8)).night()
+
+
+def test_a_jpeg_that_was_cut_short_and_closed_is_truncated(simulated, encoded):
+    turned = Image.Exif()
+    turned[0x0112] = 6
+    for whole in (encoded(simulated("dry"), "JPEG"), encoded(simulated("dry")[..., 0], "JPEG", exif=turned)):
+        with pytest.raises(UnreadablePicture, match="lower part is missing"):
+            decode(whole[: len(whole) * 3 // 4] + b"\xff\xd9")
+    assert decode(encoded(Image.new("RGB", (40, 40), (128, 128, 128)), "JPEG")).shape == (40, 40, 3)

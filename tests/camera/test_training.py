@@ -120,3 +120,23 @@ def test_dry_needs_more_evidence_than_other_states(classic, simulated):
         Example(backlit(state, seed), state, road=road) for state in KNOWN_STATES[:2] for seed in (1, 2, 3)
     ]
     assert "too dark on the road" in train(lessons, features="classic").classify(backlit("dry", 0)).reason
+
+
+def test_a_grey_camera_s_days_do_not_vouch_for_its_nights(simulated, tmp_path):
+    def grey(state, seed):
+        return np.repeat(simulated(state, seed)[..., :1], 3, axis=2)
+
+    days = [Example(grey(state, seed), state) for state in KNOWN_STATES[:2] for seed in range(1, 5)]
+    dim_dry = [replace(day, state=State.WET if day.state == "dry" else State.DRY) for day in days]
+    train(dim_dry, features="classic").save(tmp_path / "grey.verglas")
+    model = CameraModel.load(tmp_path / "grey.verglas")
+    assert model.classify(grey("wet", 0)).state == "dry"
+    assert model.darkest_dry == pytest.approx(0.7 * 70, abs=3)
+    assert "darker than any" in replace(model, darkest_dry=80).classify(grey("wet", 0)).reason
+
+
+def test_dry_nights_beside_wet_days_teach_nothing_of_wet_nights(simulated):
+    nights = [Example(simulated("dry", seed) // 2, State.DRY) for seed in range(6)]
+    days = [Example(simulated("wet", seed) * 2, State.WET) for seed in range(6)]
+    model = train([*nights, *days], features="classic")
+    assert "night" in model.classify(simulated("dry", 9) // 2).reason

@@ -85,3 +85,12 @@ def test_real_videos_are_neither_frozen_nor_cut_short(default, pictures):
     results = judged(default, pictures / "videos", every_s=2)
     assert len(results) == 5 + 7
     assert not any("frozen" in each.verdict.reason or each.rgb is None for each in results)
+
+
+def test_an_archive_freezes_under_a_ticking_clock_but_a_copy_does_not(classic, simulated, encoded, tmp_path):
+    frame = simulated("dry")
+    for number, name in enumerate(("20260101_120000", "20260101_121000", "copy-1", "copy-2")):
+        frame[:6, :40] = 100 + number
+        (tmp_path / f"{name}.png").write_bytes(encoded(frame))
+    reasons = [each.verdict.reason for each in judged(classic, tmp_path)]
+    assert reasons == ["", "frozen: the same picture as 20260101_120000.png", "", ""]

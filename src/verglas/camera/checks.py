@@ -14,6 +14,8 @@ LEAST_SHARPNESS = 0.24
 _SAMPLE_SIDE = 256
 # Cameras print their name and clock along the top and bottom.
 _BANNER = 0.12
+# In the streets and close-ups that the default model was fitted on, this ratio is 1.04 at most.
+_PURPLE = 1.08
 _LUMA = np.array([0.2125, 0.7154, 0.0721], dtype=np.float32)
 
 
@@ -43,6 +45,11 @@ class Look:
         """As from a camera that has switched to infrared."""
         red, green, blue = self.rgb[:, ::3, ::3]
         return bool(np.mean(np.abs(red - green) + np.abs(blue - green) > 4) < 0.03)
+
+    @cached_property
+    def brightness(self) -> float:
+        """The scene's mean level."""
+        return float(self.scene.mean())
 
     def flatness(self) -> float:
         """The share of pixels that equal their neighbours. Drawings have many, and photographs few."""
@@ -83,11 +90,14 @@ class Look:
         return None
 
     def night(self) -> bool:
-        """Whether the frame is dim, dark where the sky would be, lit by sodium lamps, or in infrared."""
+        """Whether the frame is dim, dark where the sky would be, lit by sodium lamps, or infrared."""
         height = len(self.grey)
         upper = np.sort(self.rgb[:, height // 12 : height // 3 : 2, ::2].max(axis=0), axis=None)
         sky = upper[len(upper) * 3 // 4]
-        red, _, blue = self.rgb[:, height // 2 :: 3, ::3].mean(axis=(1, 2))
+        red, green, blue = self.rgb[:, height // 2 :: 3, ::3].mean(axis=(1, 2))
+        # A colour sensor without its infrared filter sees everything in purple.
+        if min(red, blue) > _PURPLE * green:
+            return True
         if self.monochrome:
             return bool(sky < max(150, self.grey[height // 2 :].mean() + 30))
         return bool(sky < 90 or self._levels[1] < 100 or blue < 0.53 * red)

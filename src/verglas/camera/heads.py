@@ -33,7 +33,7 @@ class LinearHead:
         return rows @ slopes.T + (self.weights[:, -1] - slopes @ self.mean)
 
     def familiar(self, rows: Floats) -> NDArray[np.bool_]:
-        """All rows: on the deep path it is the road finder that turns away what it does not know."""
+        """All rows: the deep path judges the likeness of a whole road, and not of each block."""
         return np.ones(len(rows), dtype=bool)
 
     def to_arrays(self, prefix: str) -> Arrays:

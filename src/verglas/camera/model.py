@@ -10,6 +10,7 @@ from verglas.camera.blocks import Floats, Grid
 from verglas.camera.checks import LEAST_SHARPNESS, Look, road_brightness
 from verglas.camera.features import Features, describe_blocks, features_named
 from verglas.camera.heads import Head, LinearHead, head_from_arrays, softmax
+from verglas.camera.likeness import LEAST_FOR_DRY, LEAST_FOR_MARKED_DRY, LEAST_LIKENESS, likeness
 from verglas.camera.pictures import Picture, Pixels, UnreadablePicture, decode
 from verglas.camera.road import Road
 from verglas.camera.verdict import Verdict, verdict_of_blocks
@@ -44,6 +45,10 @@ class CameraModel:
     least_sharpness: float = LEAST_SHARPNESS
     training: dict[str, Any] = field(default_factory=dict)
     scores: dict[str, Any] = field(default_factory=dict)
+    road_kinds: Floats | None = None
+    """What roads looked like to a deep model in training. A classic head knows that by itself."""
+    darkest_dry: float = 0.0
+    """For a model that knows the night: the mean level of the darkest frame that it may call dry."""
 
     @classmethod
     def load(cls, path: str | Path | None = None, *, weights: str | Path | None = None) -> Self:
@@ -63,6 +68,8 @@ class CameraModel:
                 float(settings["least_sharpness"]),
                 stored.training,
                 stored.scores,
+                arrays.get("road_kinds"),
+                float(settings.get("darkest_dry", 0)),
             )
             for head, classes in ((model.head, len(model.states)), (model.finder, 2)):
                 if head and np.isfinite(head.scores(head.mean[None])).sum() != classes:
@@ -77,8 +84,11 @@ class CameraModel:
             "temperature": self.temperature,
             "knows_night": self.knows_night,
             "least_sharpness": self.least_sharpness,
+            "darkest_dry": self.darkest_dry,
         }
         arrays = {**self.head.to_arrays("state_"), **(self.finder.to_arrays("road_") if self.finder else {})}
+        if self.road_kinds is not None:
+            arrays["road_kinds"] = self.road_kinds
         ModelFile(_KIND, _VERSION, ["picture"], self.training, self.scores, settings, arrays).save(path)
 
     def classify(self, picture: Picture, road: Road | None = None, *, night: bool | None = None) -> Verdict:
@@ -105,10 +115,10 @@ class CameraModel:
         except UnreadablePicture as error:
             verdict = self.unknown(str(error))
         verdict = replace(verdict, night=night)
-        doubt = verdict.state is State.DRY and self._doubt_about_dry(verdict, rgb, marked=road is not None)
+        doubt = verdict.state is State.DRY and self._doubt_about_dry(verdict, rgb, look, road is not None)
         return verdict.withheld(doubt) if doubt else verdict
 
-    def _doubt_about_dry(self, verdict: Verdict, rgb: Pixels, marked: bool) -> str | None:
+    def _doubt_about_dry(self, verdict: Verdict, rgb: Pixels, look: Look, marked: bool) -> str | None:
         """Dry is the one answer that sends nobody out, so it needs more evidence than the others."""
         assert verdict.blocks is not None
         counted = verdict.blocks.counted
@@ -117,6 +127,8 @@ class CameraModel:
                 return "night: a model that was not fitted on night frames cannot vouch for dry"
             if road_brightness(verdict.blocks.grid.crop(rgb), counted) < _DARKEST_DRY_ROAD:
                 return "too dark on the road to vouch for dry"
+        elif look.brightness < self.darkest_dry:
+            return "night: darker than any dry frame that the model was fitted on"
         if not marked and counted.mean() < _SMALLEST_DRY_ROAD:
             return "too little road in view to vouch for dry: mark it with a polygon or mask"
         if verdict.probabilities[State.DRY] < 0.5:
@@ -143,7 +155,13 @@ class CameraModel:
                     return self.unknown("blocked: the marked road is hidden, or the camera has turned")
         cover, blocks = describe_blocks(self.features, grid, cells, weights)
         chances = softmax(self.head.scores(blocks) / self.temperature)
-        return verdict_of_blocks(grid, cover, weights > 0, chances, self.head.familiar(blocks), self.states)
+        familiar = self.head.familiar(blocks)
+        verdict = verdict_of_blocks(grid, cover, weights > 0, chances, familiar, self.states)
+        for_dry = LEAST_FOR_MARKED_DRY if road else LEAST_FOR_DRY
+        least = for_dry if verdict.state is State.DRY else LEAST_LIKENESS
+        if self.road_kinds is not None and likeness(blocks, cover[cover > 0], self.road_kinds) < least:
+            return verdict.withheld("no road, or one unlike any that the model was fitted on")
+        return verdict
 
 
 def found_road(features: Features, finder: Head | None, cells: Floats) -> Floats:

@@ -66,6 +66,7 @@ def open_image(content: bytes) -> Image.Image:
             if image.width * image.height > MAX_PIXELS:
                 raise Image.DecompressionBombError
             image.load()
+            cut_short = image.format == "JPEG" and _ends_in_filler(image)
             ImageOps.exif_transpose(image, in_place=True)
     except Image.DecompressionBombError as error:
         raise UnreadablePicture(_TOO_LARGE) from error
@@ -75,7 +76,18 @@ def open_image(content: bytes) -> Image.Image:
         raise UnreadablePicture(f"damaged, or not a picture ({', '.join(_FORMATS)})") from error
     except Exception as error:  # Pillow's decoders raise errors of many kinds on damaged files.
         raise UnreadablePicture(f"the picture is truncated or damaged ({error})") from error
+    if cut_short:
+        raise UnreadablePicture("the picture is truncated: its lower part is missing")
     return image
+
+
+def _ends_in_filler(image: Image.Image) -> bool:
+    """Where a JPEG is cut short and then closed properly, the decoder fills the rest with middle grey."""
+
+    def grey(top: int) -> bool:
+        return bool((np.asarray(image.crop((0, top, image.width, top + 4))) == 128).all())
+
+    return grey(image.height - 4) and not grey(0)
 
 
 def decode(picture: Picture) -> Pixels:

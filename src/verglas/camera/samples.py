@@ -62,6 +62,7 @@ class Facts:
     """Its mask gives each pixel's state. Otherwise the label holds for a part of the road at least."""
     close_up: bool = False
     """It has no mask, and the finder saw no road in it."""
+    brightness: float = 0.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -126,7 +127,7 @@ class Sampler:
 
         night = look.night() if example.night is None else example.night
         pixel_labels = road is not None and road.codes(*rgb.shape[:2]).max() < ROAD
-        facts = Facts(None, look.sharpness(), night, pixel_labels, close_up)
+        facts = Facts(None, look.sharpness(), night, pixel_labels, close_up, look.brightness)
         # What the finder found by itself can teach it nothing.
         return blocks, finder_cells if road or close_up else [], facts
 

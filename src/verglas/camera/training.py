@@ -14,7 +14,9 @@ from verglas.camera.examples import Example, example_folds
 from verglas.camera.features import Features, features_named
 from verglas.camera.fitting import fit_linear, fit_svm, fit_temperature, standardising
 from verglas.camera.heads import Head, LinearHead
+from verglas.camera.likeness import kinds_of_road
 from verglas.camera.model import CameraModel
+from verglas.camera.nights import covers_night, darkest_dry
 from verglas.camera.samples import Facts, Rows, Sampler
 from verglas.errors import VerglasError
 from verglas.progress import Progress, silent
@@ -23,7 +25,6 @@ from verglas.tuning import Setting
 
 MOST_PER_STATE = 2000
 _FEWEST_PER_STATE = 2
-_FEWEST_AT_NIGHT = 5
 _FINDER_SETTING = Setting(c=2.0, gamma=0.06)
 
 
@@ -144,8 +145,10 @@ class Lessons:
         rows = rows.where(targets.sum(axis=1) > 0.5)
 
         tuning: dict[str, Any] = {}
+        road_kinds = None
         if self.features.name == "deep":
             fit = self._linear_fit(start, states)
+            road_kinds = kinds_of_road(rows.features, start.road_kinds if start else None, seed)
         else:
             setting, tuning = _tuned(rows, self.folds, search, seed, progress)
             fit = lambda part: fit_svm(part, setting)  # noqa: E731
@@ -164,17 +167,19 @@ class Lessons:
             **tuning,
             "notes": notes,
         }
-        knows_night = self._covers_night(used)
+        frames = [(self.examples[index], self.facts[index]) for index in used]
         return CameraModel(
             self.features,
             states,
             fit(rows),
             finder,
             temperature,
-            knows_night,
+            covers_night(frames),
             self.least_sharpness,
             training,
             scores,
+            road_kinds,
+            darkest_dry(frames),
         )
 
     def finder(self, start: CameraModel | None) -> Head | None:
@@ -200,16 +205,6 @@ class Lessons:
             [example.state is not State.DRY and not fact.pixel_labels for example, fact in pairs]
         )
         return lambda rows: fit_linear(rows, prior, partly[rows.example])
-
-    def _covers_night(self, used: NDArray[np.intp]) -> bool:
-        """To tell dry at night, a head must have seen both dry and other roads at night."""
-        frames = Counter((self.examples[index].state is State.DRY, self.facts[index].night) for index in used)
-        # A camera that looks dark by day too has no other kind of frame to learn from.
-        if frames[True, True] and not frames[True, False] and not any(each.night for each in self.examples):
-            return True
-        return all(
-            frames[dry, True] >= max(_FEWEST_AT_NIGHT, 0.05 * frames[dry, False]) for dry in (True, False)
-        )
 
 
 def _check_states(counts: Counter[State], start: CameraModel | None) -> None:

@@ -11,6 +11,7 @@ from verglas.camera.model import CameraModel
 from verglas.camera.pictures import Picture, Pixels, UnreadablePicture, decode, read_bytes
 from verglas.camera.road import Road
 from verglas.camera.sources import Frame
+from verglas.camera.stamps import frame_time
 from verglas.camera.verdict import Verdict
 from verglas.camera.workers import in_parallel
 from verglas.surface import State
@@ -78,6 +79,22 @@ class _Memory:
         return verdict
 
 
+@dataclass(frozen=True, eq=False)
+class _File:
+    path: Path
+    digest: bytes
+    look: Look
+
+    def repeats(self, other: "_File") -> bool:
+        """Its neighbour's very bytes, or its picture under another time. A mere copy has the same time."""
+        if self.path == other.path or not self.look.same_as(other.look):
+            return False
+        if self.digest == other.digest and self.path.parent == other.path.parent:
+            return True
+        times = frame_time(self.path), frame_time(other.path)
+        return all(times) and times[0] != times[1]
+
+
 def classify_frames(
     frames: Iterable[Frame],
     model: CameraModel,
@@ -89,7 +106,7 @@ def classify_frames(
 ) -> Iterator[Judged]:
     """Judge frames in order, several at once. With ``live``, one at a time and without delay."""
     memories: dict[str, _Memory] = {}
-    previous: tuple[Path, bytes] | None = None
+    previous: _File | None = None
     for judged, look, digest in (map if live else in_parallel)(
         lambda frame: _judge(frame, model, road, night), frames
     ):
@@ -100,17 +117,11 @@ def classify_frames(
                 patience_s = max(frozen_after_s, 0 if frame.offset_s is None else _VIDEO_STILL_S)
                 memories = (memories if live else {}) | {frame.source: _Memory(model, patience_s)}
             verdict = memories[frame.source].review(verdict, look, seconds)
-        elif digest:
-            # A folder may mix cameras, so only a file that repeats its neighbour's bytes counts.
-            path = Path(frame.source)
-            if (
-                previous
-                and previous[1] == digest
-                and previous[0] != path
-                and previous[0].parent == path.parent
-            ):
-                verdict = verdict.withheld(f"frozen: the same file as {previous[0].name}")
-            previous = path, digest
+        elif digest and look:
+            file = _File(Path(frame.source), digest, look)
+            if previous and file.repeats(previous):
+                verdict = verdict.withheld(f"frozen: the same picture as {previous.path.name}")
+            previous = file
         yield replace(judged, verdict=verdict)
 
 

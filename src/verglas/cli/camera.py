@@ -145,8 +145,7 @@ def label(
     labels = label_frames(frames, readings, station=station, frame_timezone=frame_timezone, within_min=within)
     say(*labels.notes)
     if output:
-        logs_in_folders = (file for path in log for file in path.rglob("*"))
-        check_output(output, *log, *logs_in_folders, mapping, *labels.frame["file"])
+        check_output(output, *log, mapping, *labels.frame["file"])
         # A label table names its files from where it lies.
         files = [
             os.path.relpath(Path(file).resolve(), output.resolve().parent) for file in labels.frame["file"]

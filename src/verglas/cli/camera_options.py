@@ -1,10 +1,12 @@
 """The options that the ``verglas camera`` commands share."""
 
+import os
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from verglas.cli.destinations import check_destination
 from verglas.errors import VerglasError
 
 LabelsArgument = Annotated[
@@ -35,8 +37,8 @@ WeightsOption = Annotated[
 
 def check_output(output: Path, *inputs: object) -> None:
     """Refuse, before any long work, an output that cannot be written or would replace an input."""
-    if output.is_dir() or not output.parent.is_dir():
-        raise VerglasError(f"{output}: cannot write here. Give a file name in a folder that exists.")
-    paths = (Path(source) for source in inputs if isinstance(source, str | Path))
-    if output.exists() and any(path.is_file() and output.samefile(path) for path in paths):
-        raise VerglasError(f"{output}: this is one of the inputs. Give another name to write to.")
+    if output.is_dir():
+        raise VerglasError(f"{output}: this is a folder. Give a file name to write to.")
+    named = (each for each in inputs if isinstance(each, str | Path))
+    # Typed corners may be too long for a file name, at which Path.exists raises.
+    check_destination(output, (each for each in named if os.path.exists(each)))  # noqa: PTH110
