@@ -111,6 +111,14 @@ def test_states_differ_in_an_overlay_without_colour(classic, simulated):
     assert len(patterns) == 5
 
 
+def test_a_road_at_one_edge_of_an_overlay_draws_nothing_at_the_other(classic, simulated):
+    frame, road = simulated("wet"), np.zeros((7, 7))
+    road[:, 4:] = 1
+    grid, chances = classic.classify(frame).blocks.grid, np.tile(np.eye(5)[1], (21, 1))
+    verdict = verdict_of_blocks(grid, road, road > 0, chances, np.ones(21, bool), KNOWN_STATES)
+    assert np.asarray(draw_overlay(frame, verdict))[:100, 0].max() < 255
+
+
 def test_refusals(verglas, folders, classic_file, tmp_path):
     (tmp_path / "empty").mkdir()
     picture = folders / "Dry/0.PNG"

@@ -77,7 +77,7 @@ def _draw_blocks(picture: Image.Image, blocks: BlockMap, scale: float) -> None:
         picture.paste(_painted(window, State(state)), (left, top), area)
 
     numbers = np.where(counted, spread(np.arange(blocks.road.size).reshape(blocks.road.shape)), -1)
-    edges = (numbers != np.roll(numbers, 1, axis=0)) | (numbers != np.roll(numbers, 1, axis=1))
+    edges = (np.diff(numbers, axis=0, prepend=-1) != 0) | (np.diff(numbers, axis=1, prepend=-1) != 0)
     picture.paste("white", (left, top), Image.fromarray(edges))
     pen = ImageDraw.Draw(picture)
     text_size = int(np.clip(min(width / grid.columns, height / grid.rows) / 2, 9, 24))
