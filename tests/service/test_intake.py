@@ -7,7 +7,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from verglas.errors import VerglasError
-from verglas.icing.simulation import simulated_network
+from verglas.icing.simulation import SIMULATED_EVENING, simulated_network
 from verglas.service import window
 from verglas.service.window import Window
 
@@ -115,3 +115,12 @@ def test_a_folder_is_watched_and_a_bad_file_stops_no_other(open_room, tmp_path, 
     (folder / "bad.csv").unlink()
     eventually(lambda: room.board().feeds[1].trouble is None)
     assert room.health().readings_taken == 2
+
+
+def test_a_large_networks_history_is_whole_and_in_order():
+    log, stations = simulated_network(stations=120, days=20)
+    window = Window(stations["station"])
+    window.add(log.reverse())
+    window.settle(SIMULATED_EVENING)
+    assert window.log.height < log.height
+    assert window.history().equals(log.sort("station", "time"))

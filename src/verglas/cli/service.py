@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from verglas.cli.allocators import return_freed_memory
 from verglas.cli.destinations import check_destination
 from verglas.cli.messages import say
 from verglas.cli.service_options import (
@@ -29,6 +30,7 @@ def serve(
     ] = None,
 ) -> None:
     """Run the control room: its console, its API and its sources. Everybody must sign in."""
+    return_freed_memory()
     settings = settings_of(config)
     given = {name: value for name, value in {"host": host, "port": port}.items() if value is not None}
     address = settings.server.model_copy(update=given)

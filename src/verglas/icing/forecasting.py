@@ -70,7 +70,7 @@ def forecast(
     if lessons and lessons.day > issued // DAY:
         raise VerglasError("These lessons were learnt after the issue time. Learn them for that time.")
     history = _HISTORY_WITH_LESSONS if lessons else HISTORY
-    observations = Observations.of(since(log, issued - history), stations)
+    observations = Observations.of(_recent_enough(log, issued - history), stations)
     outlook = Outlook.of(Nowcaster(observations, model, lessons), Timeline(np.array([issued])))
     drivers = model.drivers(outlook.features, _DRIVERS_LEAD)
     salted = notes = None
@@ -121,7 +121,7 @@ def learn(
 ) -> Lessons:
     """What ``forecast`` would learn at ``at``. Pass it to the forecasts of that UTC day to save the work."""
     issued = instant(at)
-    observations = Observations.of(since(up_to(in_order(log), at), issued - HISTORY), stations)
+    observations = Observations.of(_recent_enough(up_to(in_order(log), at), issued - HISTORY), stations)
     return Nowcaster(observations, model or default_model()).lessons(issued // DAY)
 
 
@@ -136,6 +136,12 @@ def since(log: pl.DataFrame, start: int) -> pl.DataFrame:
     )
     kept = pl.concat([edges["first"], edges["last"].drop_nulls()])
     return log.filter((pl.col("time").dt.epoch("us") >= start) | row.is_in(kept.implode()))
+
+
+def _recent_enough(log: pl.DataFrame, start: int) -> pl.DataFrame:
+    """Older rows change no forecast, so a few are cheaper to keep than to copy the log without."""
+    older = (log["time"].dt.epoch("us") < start).sum()
+    return since(log, start) if older > log.height / 10 else log
 
 
 def _with_salt(sites: pl.DataFrame, curves: pl.DataFrame, saltings: pl.DataFrame) -> pl.DataFrame:

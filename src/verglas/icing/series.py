@@ -35,7 +35,8 @@ def up_to(log: pl.DataFrame, time: datetime | None) -> pl.DataFrame:
     """The readings at or before ``time``, or all of them."""
     if time is None:
         return log
-    earlier = log.filter(pl.col("time").dt.epoch("us") <= instant(time))
+    known = log["time"].dt.epoch("us") <= instant(time)
+    earlier = log if known.all() else log.filter(known)
     if earlier.is_empty():
         first = log["time"].dt.convert_time_zone("UTC").sort()[0].astimezone(time.tzinfo)
         raise VerglasError(

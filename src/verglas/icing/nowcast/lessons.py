@@ -23,7 +23,7 @@ LEARNING_PERIOD = (_DAYS + 1) * DAY - int(_ISSUED[-1])
 """How far before an issue time the forecasts that it learns from can lie."""
 _HARMONICS = np.arange(1, 4)
 _TERMS = CURVES + 2 + 2 * len(_HARMONICS)
-_FORECASTS_AT_ONCE = 3000
+_FORECASTS_AT_ONCE = 2000
 _RIDGE = 100
 _LARGEST_CORRECTION = 2
 _BAND_TRUST, _BAND_HALF_TRUSTED_AT = 0.5, 100
