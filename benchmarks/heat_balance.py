@@ -21,7 +21,7 @@ from verglas.icing.arrays import HOUR, instant
 from verglas.icing.nowcast.lessons import Nowcaster
 from verglas.icing.nowcast.timeline import timelines
 from verglas.icing.observations import Observations
-from verglas.icing.outlook import Outlook
+from verglas.icing.outlook import Outlook, with_weather
 from verglas.icing.simulation import SIMULATED_EVENING, simulated_network
 from verglas.icing.whole_night.extension import Extension
 from verglas.readings import ReadOptions, read_station_log, read_stations
@@ -100,8 +100,8 @@ def lithuania(folder: Path, nowcast_file: str | None) -> None:
         truth, wet = observations.surface_shown(hourly)[ahead], moist.held(hourly, HOUR // 2)[ahead]
         icy = np.where(np.isnan(truth + wet).any(axis=1), np.nan, ((truth <= 0) & (wet == 1)).any(axis=1))
         for name, outlook in (
-            ("observed weather", observed(nowcast)),
-            ("with forecast error", erring(nowcast)),
+            ("observed weather", with_weather(nowcaster, timeline, observed)[1]),
+            ("with forecast error", with_weather(nowcaster, timeline, erring)[1]),
         ):
             for hours in (1, 3, 6, 24):
                 at = min(np.searchsorted(outlook.leads_min, 60 * hours), len(outlook.leads_min) - 1)
@@ -154,7 +154,7 @@ def speed() -> None:
         whole, nowcast = best_seconds(
             lambda: icing.forecast(log, stations, weather=weather),  # noqa: B023
             lambda: icing.forecast(log, stations),  # noqa: B023
-            rounds=3,
+            rounds=2,
         )
         report(f"{count:,} stations × 42 h, library", f"{whole:.2f} s", f"the nowcast alone {nowcast:.2f} s")
         with tempfile.TemporaryDirectory() as folder:

@@ -14,7 +14,7 @@ from verglas.icing.nowcast.lessons import Nowcaster
 from verglas.icing.nowcast.model import NowcastModel, default_model
 from verglas.icing.nowcast.timeline import timelines
 from verglas.icing.observations import Observations
-from verglas.icing.outlook import Outlook
+from verglas.icing.outlook import Outlook, with_weather
 from verglas.icing.scoring import Scorer
 from verglas.icing.series import in_order
 from verglas.progress import Progress, silent
@@ -63,8 +63,9 @@ def backtest(
     nowcaster = Nowcaster(observations, model)
     for timeline in timelines(issued, len(observations.places)):
         progress("Forecasting past hours", done, len(issued))
-        outlook = Outlook.of(nowcaster, timeline)
-        outlook = extension(outlook) if extension else outlook
+        outlook = (
+            with_weather(nowcaster, timeline, extension)[1] if extension else Outlook.of(nowcaster, timeline)
+        )
         scorer.add(observations, timeline, outlook)
         if keep:
             keep(outlook.curves())

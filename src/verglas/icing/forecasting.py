@@ -14,7 +14,7 @@ from verglas.icing.nowcast.lessons import LEARNING_PERIOD, Lessons, Nowcaster
 from verglas.icing.nowcast.model import NowcastModel, default_model
 from verglas.icing.nowcast.timeline import LEADS_MIN, LOOK_BACK, STEPS_PER_HOUR, Timeline
 from verglas.icing.observations import Observations
-from verglas.icing.outlook import POSSIBLE_PROBABILITY, Outlook
+from verglas.icing.outlook import POSSIBLE_PROBABILITY, Outlook, with_weather
 from verglas.icing.quality.limits import surface_sensors
 from verglas.icing.series import in_order, up_to
 from verglas.icing.treatment import Matrix, advise
@@ -71,21 +71,21 @@ def forecast(
         raise VerglasError("These lessons were learnt after the issue time. Learn them for that time.")
     history = _HISTORY_WITH_LESSONS if lessons else HISTORY
     observations = Observations.of(_recent_enough(log, issued - history), stations)
-    outlook = Outlook.of(Nowcaster(observations, model, lessons), Timeline(np.array([issued])))
-    drivers = model.drivers(outlook.features, _DRIVERS_LEAD)
+    nowcaster, timeline = Nowcaster(observations, model, lessons), Timeline(np.array([issued]))
     salted = notes = None
     if saltings is not None or salt_at is not None:
         salted = in_force(saltings, observations.places.station, issued, salt_at, salt_g_m2)
-    if weather is not None or salted is not None:
+    if weather is None and salted is None:
+        nowcast = outlook = Outlook.of(nowcaster, timeline)
+    else:
         # Numba takes long to load, and the nowcast alone does not need it.
         from verglas.icing.whole_night.extension import Extension
 
         extension = Extension.of(observations, weather, stations, saltings=salted)
-        nowcast, outlook = outlook, extension(outlook)
-        drivers["weather"] = (
-            outlook.surface_temp_c[:, _DRIVERS_LEAD] - nowcast.surface_temp_c[:, _DRIVERS_LEAD]
-        )
+        nowcast, outlook = with_weather(nowcaster, timeline, extension)
         notes = None if weather is None else extension.weather_notes(outlook)
+    drivers = model.drivers(outlook.features, _DRIVERS_LEAD)
+    drivers["weather"] = outlook.surface_temp_c[:, _DRIVERS_LEAD] - nowcast.surface_temp_c[:, _DRIVERS_LEAD]
     sites = board(observations, outlook, issued, drivers)
     if notes is not None:
         sites = sites.join(notes, on="station", how="left", maintain_order="left")

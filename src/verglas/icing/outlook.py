@@ -1,5 +1,6 @@
 """Forecast curves for many stations and issue times at once: what the forecast and the backtest share."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import StrEnum
 
@@ -57,7 +58,7 @@ class Outlook:
     """Curves that only weather or a salting gives, NaN in the rows without."""
 
     @classmethod
-    def of(cls, nowcaster: Nowcaster, timeline: Timeline) -> "Outlook":
+    def of(cls, nowcaster: Nowcaster, timeline: Timeline, taught: Mask | bool = True) -> "Outlook":
         """Forecast wherever the newest surface temperature is fresh and healthy."""
         observations = nowcaster.observations
         features, fresh = Features.of(observations, timeline)
@@ -66,7 +67,7 @@ class Outlook:
         conditions = Conditions.of(observations, timeline.issued, answered)
         stations, issues = np.nonzero(answered)
         names, issued = observations.places.station.gather(stations), timeline.issued[issues]
-        change = nowcaster.predict(features, names, issued)
+        change = nowcaster.predict(features, names, issued, taught)
         surface = features.now[:, None] + change.median
         margin = features.now - conditions.freezes_at_c
         least = least_p_freeze(observations, timeline.issued, answered, margin)
@@ -122,6 +123,21 @@ def first_episode(probability: Floats, leads_min: Integers) -> Floats:
     ends = leads_min[(probability >= level).argmax(axis=1)] + EPISODE_MIN
     end = np.searchsorted(leads_min, ends, side="right") - 1
     return np.minimum(probability, np.take_along_axis(probability, end[:, None], axis=1))
+
+
+def with_weather(
+    nowcaster: Nowcaster, timeline: Timeline, extension: Callable[[Outlook], Outlook]
+) -> tuple[Outlook, Outlook]:
+    """The nowcast, and its extension by weather.
+
+    The heat balance fits each station itself, so only sites without usable weather need the daily learning.
+    """
+    nowcast = Outlook.of(nowcaster, timeline, taught=False)
+    extended = extension(nowcast)
+    if extended.with_weather.all():
+        return nowcast, extended
+    nowcast = Outlook.of(nowcaster, timeline, taught=~extended.with_weather)
+    return nowcast, extension(nowcast)
 
 
 def onset_minutes(probability: Floats, leads_min: Integers, already: Mask) -> Floats:

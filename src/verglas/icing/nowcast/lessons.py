@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from verglas.icing.arrays import DAY, HOUR, Floats, Integers
+from verglas.icing.arrays import DAY, HOUR, Floats, Integers, Mask
 from verglas.icing.nowcast.distribution import CURVES, TAIL, TYPICAL_ERROR_C, Distribution
 from verglas.icing.nowcast.features import Features
 from verglas.icing.nowcast.model import NowcastModel
@@ -72,12 +72,15 @@ class Nowcaster:
         self._given = lessons
         self._errors: dict[int, _Errors] = {}
 
-    def predict(self, features: Features, stations: pl.Series, issued: Integers) -> Distribution:
-        """The distribution of each row's next six hours."""
+    def predict(
+        self, features: Features, stations: pl.Series, issued: Integers, taught: Mask | bool
+    ) -> Distribution:
+        """The distribution of each row's next six hours. The ``taught`` rows get the day's lessons."""
         raw, terms = self._raw(features, issued)
         corrected = {name: values.copy() for name, values in vars(raw).items()}
-        for day in np.unique(issued // DAY):
-            rows = issued // DAY == day
+        taught = np.broadcast_to(taught, issued.shape)
+        for day in np.unique(issued[taught] // DAY):
+            rows = taught & (issued // DAY == day)
             lessons = self._given or self.lessons(day)
             for name, values in vars(lessons.apply(raw[rows], terms[rows], stations.filter(rows))).items():
                 corrected[name][rows] = values
