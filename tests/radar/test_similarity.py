@@ -1,3 +1,7 @@
+import os
+import subprocess
+import sys
+
 import faiss
 import numpy as np
 import pytest
@@ -96,6 +100,27 @@ def test_index_finds_the_rows_that_faiss_finds():
     assert (
         CosineIndex(vectors[1100:]).nearest(vectors[:1100], 5)[1] == flat.search(vectors[:1100], 5)[1]
     ).all()
+
+
+def test_index_tells_apart_what_single_precision_cannot():
+    vectors = np.random.default_rng(0).normal(1, 1e-4, (1500, 16))
+    every = cosine_similarity(vectors[:7], vectors[7:])
+    assert (CosineIndex(vectors[7:]).nearest(vectors[:7], 5)[1] == np.argsort(-every)[:, :5]).all()
+
+
+def test_index_is_exact_on_a_processor_without_wide_vectors(tmp_path):
+    script = (
+        "import numpy as np\n"
+        "from verglas.radar.cosine_index import CosineIndex\n"
+        "vectors = np.load('vectors.npy')\n"
+        "np.save('found.npy', CosineIndex(vectors[99:]).nearest(vectors[:99], 5)[1])"
+    )
+    vectors = np.random.default_rng(0).normal(size=(2000, 7))
+    np.save(tmp_path / "vectors.npy", vectors)
+    plain = {**os.environ, "NUMBA_CPU_NAME": "generic", "NUMBA_CACHE_DIR": str(tmp_path)}
+    subprocess.run([sys.executable, "-c", script], cwd=tmp_path, env=plain, check=True)
+    every = cosine_similarity(vectors[:99], vectors[99:])
+    assert (np.load(tmp_path / "found.npy") == np.argsort(-every)[:, :5]).all()
 
 
 def test_of_equal_matches_the_earlier_comes_first():
