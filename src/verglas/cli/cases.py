@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Literal, cast
 
 import typer
 
+from verglas.cli.destinations import check_destination
 from verglas.cli.messages import progress_bar, say
 from verglas.cli.options import Format, FormatOption, OutputOption, PlotOption, SeedOption
 from verglas.cli.table_options import DateOrderOption, MapOption, MappingOption, TimezoneOption, read_options
@@ -149,8 +150,7 @@ def hotspots(
     if plot:
         from verglas.cases.hotspot_plot import plot_busiest_route
 
-        if plot.exists() and plot.samefile(base):
-            raise VerglasError(f"{plot}: this is the case base. Give the plot another name.")
+        check_destination(plot, [base])
         say(f"{plot}: {plot_busiest_route(sections, plot)}")
     show_hotspots(sections, cases.peak_hours(), every, format)
 

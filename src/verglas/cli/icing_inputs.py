@@ -101,6 +101,8 @@ def say_issue_time(result: "Forecast", inputs: Inputs) -> None:
         )
 
 
-def some(names: set[str], most: int = 6) -> str:
+def some(names: set[str]) -> str:
     """The first few names, and how many more there are."""
-    return ", ".join(sorted(names)[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
+    from verglas.readings.notes import listed
+
+    return listed(sorted(names), 6)

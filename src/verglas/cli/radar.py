@@ -248,7 +248,7 @@ def _save(model: "Model", output: Path, style: Format) -> None:
     import polars as pl
 
     from verglas.cli.results import show
-    from verglas.radar.log import listed
+    from verglas.readings.notes import listed
 
     model.save(output)
     counts = model.training["readings"]

@@ -82,8 +82,12 @@ def forecast(
         from verglas.icing.whole_night.extension import Extension
 
         extension = Extension.of(observations, weather, stations, saltings=salted)
-        nowcast, outlook = with_weather(nowcaster, timeline, extension)
-        notes = None if weather is None else extension.weather_notes(outlook)
+        if weather is None:
+            nowcast = Outlook.of(nowcaster, timeline)
+            outlook = extension(nowcast)
+        else:
+            nowcast, outlook = with_weather(nowcaster, timeline, extension)
+            notes = extension.weather_notes(outlook)
     drivers = model.drivers(outlook.features, _DRIVERS_LEAD)
     drivers["weather"] = outlook.surface_temp_c[:, _DRIVERS_LEAD] - nowcast.surface_temp_c[:, _DRIVERS_LEAD]
     sites = board(observations, outlook, issued, drivers)

@@ -33,7 +33,6 @@ class Observations:
     """
 
     places: Places
-    flags: Flags
     healthy: pl.DataFrame
 
     @classmethod
@@ -45,7 +44,7 @@ class Observations:
         healthy = _derived(flags.screened())
         worst = pl.Series(np.max([flags.failed[sensor] for sensor in surface_sensors(log.columns)], axis=0))
         fault = pl.when(pl.col("surface_temp_c").is_not_null()).then(0).when(worst > 0).then(worst)
-        return cls(places, flags, healthy.with_columns(surface_fault=fault))
+        return cls(places, healthy.with_columns(surface_fault=fault))
 
     @cached_property
     def times(self) -> Integers:

@@ -9,7 +9,7 @@ import polars as pl
 from verglas.icing.arrays import Floats, Integers, floats, instants
 from verglas.icing.series import station_bounds
 
-_EARTH_RADIUS_KM = 6371.0
+EARTH_RADIUS_KM = 6371.0
 _MOST_NEIGHBOURS = 24
 _MOST_CANDIDATES = 400
 _FURTHEST_NEIGHBOUR_KM = 200.0
@@ -82,7 +82,7 @@ class Places:
         indexes, distances = [], []
         for start in range(0, len(self), _STATIONS_AT_ONCE):
             cosines = points[start : start + _STATIONS_AT_ONCE] @ points.T
-            km = (_EARTH_RADIUS_KM * np.arccos(np.clip(cosines, -1, 1))).round(2)
+            km = (EARTH_RADIUS_KM * np.arccos(np.clip(cosines, -1, 1))).round(2)
             km[~(km <= _FURTHEST_NEIGHBOUR_KM)] = np.inf
             np.fill_diagonal(km[:, start:], np.inf)
             indexes.append(np.argsort(km, axis=1, kind="stable")[:, :_MOST_CANDIDATES].copy())

@@ -7,7 +7,8 @@ from fnmatch import fnmatchcase
 import polars as pl
 
 from verglas.errors import VerglasError
-from verglas.radar.log import NOT_CHANNELS, listed
+from verglas.radar.log import NOT_CHANNELS
+from verglas.readings.notes import listed
 
 MAX_CHANNELS = 4096
 _ROWS_TO_JUDGE = 10

@@ -13,13 +13,14 @@ from verglas.radar.compiled import Floats, Integers
 from verglas.radar.examples import Examples, clock_of, counted_steps, label_codes, labelled
 from verglas.radar.folds import time_blocks, whole_recordings
 from verglas.radar.labels import states_of
-from verglas.radar.log import Readings, listed
+from verglas.radar.log import Readings
 from verglas.radar.metrics import score
 from verglas.radar.model import Model
 from verglas.radar.similarity import similarity_named
 from verglas.radar.similarity.cosine import TopCosines
 from verglas.radar.smoothing import DECLINED, KINDS, equation_6
 from verglas.radar.training import states_in_use, train
+from verglas.readings.notes import listed
 from verglas.surface import State
 
 _WINDOWS, _ALPHAS, _KS = (100, 200, 300), (0.5, 0.7, 0.9), (1, 3, 5)

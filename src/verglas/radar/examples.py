@@ -9,9 +9,10 @@ import polars as pl
 from verglas.errors import VerglasError
 from verglas.radar.compiled import Flags, Floats, Integers
 from verglas.radar.history import fresh_history, history_step
-from verglas.radar.log import Readings, listed, time_order
+from verglas.radar.log import Readings, time_order
 from verglas.radar.screen import GAP_STEPS, Screen, ScreenMemory, screen_readings
 from verglas.radar.screen_fit import fit_screen, transients
+from verglas.readings.notes import listed
 
 MAX_LABELS = 32
 MAX_TRAINING_VALUES = 50_000_000

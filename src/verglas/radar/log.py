@@ -12,6 +12,7 @@ import polars as pl
 
 from verglas.errors import VerglasError
 from verglas.radar.compiled import Flags, Floats, Integers
+from verglas.readings.notes import listed
 
 NOT_CHANNELS = ("time", "recording", "label", "saturated")
 # Loggers write the largest float for "no value", and its square would overflow.
@@ -62,11 +63,6 @@ def require_channels(columns: Sequence[str], channels: Sequence[str]) -> None:
             f"The log lacks {len(missing)} of the model's {len(channels)} channels: {listed(missing)}. "
             "Channels match by name: rename the columns, or give --map CHANNEL=COLUMN."
         )
-
-
-def listed(names: Sequence[str], most: int = 12) -> str:
-    """Join names for a message."""
-    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
 
 
 def clock_kind(log: pl.DataFrame) -> str:

@@ -11,11 +11,12 @@ from verglas.progress import Progress, silent
 from verglas.radar.channels import choose_channels
 from verglas.radar.examples import Examples, labelled
 from verglas.radar.labels import states_of
-from verglas.radar.log import NOT_CHANNELS, clock_kind, listed, require_channels
+from verglas.radar.log import NOT_CHANNELS, clock_kind, require_channels
 from verglas.radar.metrics import score
 from verglas.radar.model import Model
 from verglas.radar.selection import best_trial, try_similarity, validation_folds
 from verglas.radar.similarity import NAMES, similarity_named
+from verglas.readings.notes import listed
 from verglas.surface import State
 
 _FEW_READINGS = 30

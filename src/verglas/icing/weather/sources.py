@@ -8,11 +8,10 @@ import polars as pl
 from verglas.errors import VerglasError
 from verglas.icing.arrays import HOUR, TIME, Floats, Integers, floats, instants
 from verglas.icing.humidity import dew_point
-from verglas.icing.places import Places
+from verglas.icing.places import EARTH_RADIUS_KM, Places
 
 FURTHEST_KM = 50
 _NEAR_KM = 10
-_EARTH_RADIUS_KM = 6371.0
 _PLACE = ["latitude", "longitude"]
 # Nothing else is read from a weather frame: above all, no surface temperature.
 _POSSIBLE = {
@@ -154,4 +153,4 @@ def _distance_km(north: float, east: float, latitude: Floats, longitude: Floats)
     cosine = np.sin(here) * np.sin(there) + np.cos(here) * np.cos(there) * np.cos(
         np.radians(longitude - east)
     )
-    return _EARTH_RADIUS_KM * np.arccos(np.clip(cosine, -1, 1))
+    return EARTH_RADIUS_KM * np.arccos(np.clip(cosine, -1, 1))
