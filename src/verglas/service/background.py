@@ -1,67 +1,59 @@
-"""The work that nobody asks for: refreshing, watching folders, polling cameras, and retention."""
+"""The work that nobody asks for: refreshing, the sources' jobs, and retention."""
 
 import logging
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from datetime import timedelta
 from functools import partial
 from threading import Event, Thread
 
 from verglas.errors import VerglasError
-from verglas.feeds.cameras import fetch_picture
-from verglas.service.folders import watched_folders
+from verglas.service.feeding import feed_jobs
 from verglas.service.intake import Intake
+from verglas.service.jobs import Job
 from verglas.service.situation import Situation
 from verglas.service.watch import Watch
 from verglas.store import StoreUnavailable
 
 _IDLE_REFRESH_S, _SOON_S, _BREATHER_S, _LONGEST_REST_S = 10.0, 0.5, 0.05, 2.0
-_SCAN_EVERY_S, _PROBE_EVERY_S, _EXPIRE_EVERY_S = 0.7, 2.0, 3600.0
-_POLLS_SPREAD_OVER_S = 30.0
+_SHORTEST_REST_S, _PROBE_EVERY_S, _EXPIRE_EVERY_S = 0.7, 2.0, 3600.0
 _SITES_EXPIRED_AT_ONCE = 20
 _log = logging.getLogger(__name__)
 
 
 class Background:
-    """A thread for each source, so that one which hangs or fails holds up no other."""
+    """A thread for each job, so that one which hangs or fails holds up no other."""
 
     def __init__(self, situation: Situation, watch: Watch, intake: Intake) -> None:
         self._situation, self._watch, self._intake = situation, watch, intake
         self._stopping = Event()
         self._threads: list[Thread] = []
+        self._jobs: list[Job] = []
 
-    def start(self) -> None:
-        """Start every job, unless they are running."""
+    def start(self, further: Iterable[Job] = ()) -> None:
+        """Start the room's own jobs, its sources and ``further`` ones, unless they are running."""
         if self._threads:
             return
-        folders = watched_folders(self._situation, self._intake)
+        self._jobs = [
+            Job("progress", self._watch.check_progress, _PROBE_EVERY_S),
+            Job("store", self._probe, _PROBE_EVERY_S),
+            Job("retention", self.expire, _EXPIRE_EVERY_S),
+            *feed_jobs(self._situation, self._intake),
+            *further,
+        ]
         self._spawn("refresh", self._keep_refreshing)
         self._spawn("urgent", self._keep_hurrying)
-        self._spawn("progress", partial(self._repeat, "progress", self._watch.check_progress, _PROBE_EVERY_S))
-        self._spawn("store", partial(self._repeat, "store", self._probe, _PROBE_EVERY_S))
-        self._spawn("retention", partial(self._repeat, "retention", self.expire, _EXPIRE_EVERY_S))
-        for folder in folders:
-            self._spawn(
-                folder.feed, partial(self._repeat, folder.feed, folder.scan, _SCAN_EVERY_S, is_feed=True)
-            )
-        polled = [
-            (site.id, site.camera.url.get_secret_value(), site.camera.every_s)
-            for site in self._situation.sites.values()
-            if site.camera and site.camera.url
-        ]
-        for number, (site, address, every_s) in enumerate(polled):
-            feed, delay_s = (
-                f"camera {site}",
-                min(every_s, _POLLS_SPREAD_OVER_S, len(polled)) * number / len(polled),
-            )
-            poll = partial(self._poll, site, address, feed)
-            self._spawn(feed, partial(self._repeat, feed, poll, every_s, is_feed=True, delay_s=delay_s))
+        for job in self._jobs:
+            self._spawn(job.name, partial(self._repeat, job))
 
     def stop(self) -> None:
         """Stop every job. One that hangs on its source is left behind, and can store nothing more."""
         self._stopping.set()
         self._situation.news.set()
         self._situation.new_readings.set()
+        for job in self._jobs:
+            if job.close:
+                self._attempt(job.name, job.close, is_feed=False)
         deadline = time.monotonic() + 5
         for thread in self._threads:
             thread.join(max(0, deadline - time.monotonic()))
@@ -98,17 +90,17 @@ class Background:
             self._attempt("urgent refresh", self._watch.hurry, is_feed=False)
             self._stopping.wait(_BREATHER_S)
 
-    def _repeat(
-        self, name: str, job: Callable[[], None], every_s: float, is_feed: bool = False, delay_s: float = 0
-    ) -> None:
+    def _repeat(self, job: Job) -> None:
+        delay_s = job.delay_s
         while not self._stopping.wait(delay_s):
             started = time.monotonic()
-            self._attempt(name, job, is_feed)
-            delay_s = max(every_s - (time.monotonic() - started), min(every_s, _SCAN_EVERY_S))
+            asked_s = self._attempt(job.name, job.run, job.is_feed)
+            usual_s = max(job.every_s - (time.monotonic() - started), min(job.every_s, _SHORTEST_REST_S))
+            delay_s = usual_s if asked_s is None else asked_s
 
-    def _attempt(self, name: str, job: Callable[[], None], is_feed: bool) -> None:
+    def _attempt(self, name: str, job: Callable[[], float | None], is_feed: bool) -> float | None:
         try:
-            job()
+            return job()
         except StoreUnavailable:
             # The store has a banner of its own, and the source is not at fault.
             pass
@@ -118,10 +110,7 @@ class Background:
                 _log.warning("%s: %s", name, trouble, exc_info=not isinstance(error, VerglasError))
             if is_feed:
                 self._situation.report_trouble(name, trouble)
-
-    def _poll(self, site: str, address: str, feed: str) -> None:
-        self._intake.picture(site, fetch_picture(address), feed, self._situation.clock())
-        self._situation.report_trouble(feed, None)
+        return None
 
     def _probe(self) -> None:
         """Notice a lost database, and its return, though nothing else is being written."""

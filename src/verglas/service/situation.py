@@ -30,6 +30,8 @@ class Situation:
         self.window = Window(self.stations)
         self.troubles: dict[str, tuple[str, datetime]] = {}
         """For each failing feed: its last failure, and when the first was."""
+        self.notices: dict[str, tuple[str, datetime]] = {}
+        """The same for what an operator must know of a feed that works, such as that it will be withdrawn."""
         self.news = Event()
         """Set when there is something to refresh."""
         self.new_readings = Event()
@@ -63,10 +65,17 @@ class Situation:
 
     def report_trouble(self, feed: str, trouble: str | None) -> None:
         """Note a feed's failure or, with none, that it works."""
-        before = self.troubles.get(feed)
-        if trouble is None:
-            self.troubles.pop(feed, None)
+        self._note(self.troubles, feed, trouble)
+
+    def report_notice(self, name: str, notice: str | None) -> None:
+        """Put up a banner about a feed or an output or, with none, take it down."""
+        self._note(self.notices, name, notice)
+
+    def _note(self, notes: dict[str, tuple[str, datetime]], name: str, text: str | None) -> None:
+        before = notes.get(name)
+        if text is None:
+            notes.pop(name, None)
         else:
-            self.troubles[feed] = trouble, before[1] if before else self.clock()
-        if trouble != (before[0] if before else None):
+            notes[name] = text, before[1] if before else self.clock()
+        if text != (before[0] if before else None):
             self.news.set()

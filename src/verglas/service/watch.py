@@ -175,4 +175,6 @@ class Watch:
             one = f"{failing[0]}: {troubles[failing[0]][0]}"
             text = one if len(failing) == 1 else f"{len(failing)} feeds are failing: {listed(failing, 3)}."
             banners.append(Banner(kind="feed", text=text, since=min(troubles[name][1] for name in failing)))
+        for name, (text, since) in sorted(dict(self._situation.notices).items()):
+            banners.append(Banner(kind="feed", text=f"{name}: {text}", since=since))
         return banners

@@ -16,6 +16,7 @@ from verglas.readings import ReadOptions
 from verglas.readings.notes import Notes
 from verglas.readings.sources import files
 from verglas.service.intake import Intake
+from verglas.service.jobs import Job
 from verglas.service.situation import CLOCK_SLACK, Situation
 from verglas.store import StoreUnavailable
 from verglas.store.rows import storable
@@ -164,3 +165,8 @@ def _tables(folder: Path) -> list[Path]:
 
 def _pictures(folder: Path) -> Iterable[Path]:
     return files_under(folder, PICTURE_SUFFIXES)
+
+
+def folder_jobs(situation: Situation, intake: Intake) -> list[Job]:
+    """A job for each watched folder."""
+    return [Job(each.feed, each.scan, 0.7, is_feed=True) for each in watched_folders(situation, intake)]

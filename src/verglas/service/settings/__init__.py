@@ -1,0 +1,96 @@
+"""The settings of a control room. Each field is a key of its TOML file, and its docstring is the manual."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import Field, SecretStr, field_validator
+
+from verglas.readings.zones import zone_named
+from verglas.service.settings.alerts import AlertSettings, RetentionSettings
+from verglas.service.settings.cluster import ClusterSettings
+from verglas.service.settings.feeds import DatexSettings, DigitrafficSettings
+from verglas.service.settings.icing import IcingSettings, WeatherSettings
+from verglas.service.settings.kinds import Name, Place, Section
+from verglas.service.settings.mqtt import MqttSettings
+from verglas.service.settings.outputs import OutputSettings
+from verglas.service.settings.server import ConsoleSettings, ServerSettings
+from verglas.service.settings.sites import CameraSettings, FolderSettings, RadarSettings, SiteSettings
+
+__all__ = [
+    "AlertSettings",
+    "CameraSettings",
+    "ClusterSettings",
+    "ConsoleSettings",
+    "DatexSettings",
+    "DigitrafficSettings",
+    "FolderSettings",
+    "IcingSettings",
+    "MqttSettings",
+    "OutputSettings",
+    "RadarSettings",
+    "RetentionSettings",
+    "ServerSettings",
+    "Settings",
+    "SiteSettings",
+    "WeatherSettings",
+]
+
+
+class Settings(Section):
+    """Read a file with ``settings_file.read_settings``, or build these in code."""
+
+    name: Name = "Verglas"
+    timezone: str = "UTC"
+    data: Annotated[Place, Field(validate_default=True)] = Path("verglas-data")
+    database: SecretStr | None = None
+    stations: Place | None = None
+    cases: Place | None = None
+    sites: tuple[SiteSettings, ...] = ()
+    folders: tuple[FolderSettings, ...] = ()
+    digitraffic: DigitrafficSettings | None = None
+    datex2: tuple[DatexSettings, ...] = ()
+    mqtt: MqttSettings | None = None
+    weather: WeatherSettings | None = None
+    icing: IcingSettings = IcingSettings()
+    alerts: AlertSettings = AlertSettings()
+    outputs: OutputSettings = OutputSettings()
+    retention: RetentionSettings = RetentionSettings()
+    server: ServerSettings = ServerSettings()
+    console: ConsoleSettings = ConsoleSettings()
+    cluster: ClusterSettings | None = None
+
+    @field_validator("timezone")
+    @classmethod
+    def _is_zone(cls, name: str) -> str:
+        zone = zone_named(name)
+        if zone.name == "UTC" and zone.offset:
+            raise ValueError("give the zone by its name, such as Asia/Kolkata")
+        return zone.name
+
+    @field_validator("sites")
+    @classmethod
+    def _are_distinct(cls, sites: Any) -> Any:
+        seen = set()
+        for site in sites:
+            if site.id in seen:
+                raise ValueError(f"two sites have the id '{site.id}'")
+            seen.add(site.id)
+        return sites
+
+    @field_validator("folders")
+    @classmethod
+    def _are_told_apart(cls, folders: Any) -> Any:
+        if len({folder.feed for folder in folders}) < len(folders):
+            raise ValueError("two folders go by one name. Give each a name of its own")
+        return folders
+
+    @property
+    def database_url(self) -> str:
+        """With its password."""
+        return self.database.get_secret_value() if self.database else f"sqlite:///{self.data / 'verglas.db'}"
+
+    @property
+    def credits(self) -> list[str]:
+        """What the licences of the data in use ask to be shown."""
+        sources = filter(None, (self.digitraffic, *self.datex2, self.weather))
+        return list(dict.fromkeys(filter(None, (source.credit for source in sources))))
