@@ -3,9 +3,20 @@
 import os
 import subprocess
 import sys
+import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
+
+Section = Callable[[Path], None]
+"""Prints some figures. It is given a scratch folder."""
+SLOW: set[Section] = set()
+
+
+def slow(section: Section) -> Section:
+    """Mark a section that takes minutes, which ``--quick`` leaves out."""
+    SLOW.add(section)
+    return section
 
 
 def reference_data() -> Path:
@@ -27,22 +38,38 @@ def best_seconds(*jobs: Callable[[], object], rounds: int = 5) -> list[float]:
     return best
 
 
-def run_command(*arguments: object, output: Path | None = None) -> tuple[float, float]:
+def run_command(
+    *arguments: object, output: Path | None = None, environment: Mapping[str, str] | None = None
+) -> tuple[float, float]:
     """Run ``verglas`` in a new process. Return its seconds and its peak memory in MB."""
     # A child inherits its parent's peak, so a small process in between does the measuring.
     launcher = (
-        "import resource, subprocess, sys\n"
+        "import resource, subprocess, sys, time\n"
+        "start = time.perf_counter()\n"
         "code = subprocess.call(sys.argv[1:])\n"
-        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss, file=sys.stderr)\n"
+        "peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss\n"
+        "print('', time.perf_counter() - start, peak, file=sys.stderr)\n"
         "sys.exit(code)"
     )
     command = [sys.executable, "-c", launcher, sys.executable, "-m", "verglas", *map(str, arguments)]
-    start = time.perf_counter()
     with Path(output or os.devnull).open("wb") as results:
-        finished = subprocess.run(command, stdout=results, stderr=subprocess.PIPE, text=True)
+        finished = subprocess.run(
+            command,
+            stdout=results,
+            stderr=subprocess.PIPE,
+            text=True,
+            env={**os.environ, **(environment or {})},
+        )
     if finished.returncode:
         sys.exit(finished.stderr)
-    return time.perf_counter() - start, int(finished.stderr.split()[-1]) / 1024
+    seconds, peak_kb = finished.stderr.split()[-2:]
+    return float(seconds), int(peak_kb) / 1024
+
+
+def cold_seconds(*arguments: object) -> float:
+    """A command's first run after an install, when Numba has compiled nothing yet."""
+    with tempfile.TemporaryDirectory() as empty:
+        return run_command(*arguments, environment={"NUMBA_CACHE_DIR": empty})[0]
 
 
 def report(figure: str, measured: str, beside: str = "") -> None:

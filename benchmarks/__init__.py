@@ -1,0 +1,1 @@
+"""Every speed and accuracy figure, beside its peer. Run ``python -m benchmarks``."""
