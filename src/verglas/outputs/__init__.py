@@ -1,1 +1,1 @@
-"""One module for each outside consumer of alerts."""
+"""Where alerts go: one module for each outside consumer."""
