@@ -40,11 +40,21 @@ class Settings(Section):
     """Read a file with ``settings_file.read_settings``, or build these in code."""
 
     name: Name = "Verglas"
+    """Shown on every page."""
     timezone: str = "UTC"
+    """Local time on the screen, and the zone of log times that carry none."""
     data: Annotated[Place, Field(validate_default=True)] = Path("verglas-data")
+    """The folder for the SQLite file, the case base and retrained models. One service at a time may use
+    it."""
     database: SecretStr | None = None
+    """``postgresql://user:password@host/name``, in place of SQLite. Give Verglas a database of its own, with
+    no pooler in transaction mode. A second service on it is refused."""
     stations: Place | None = None
+    """A [table](tables.md) of sites: ``station, name, latitude, longitude, route, km``, and optionally
+    ``bridge, callout_min, route_min``."""
     cases: Place | None = None
+    """A [case base](cases.md), in place of ``cases.verglas`` in ``data``. Imported files and closed incidents
+    are added to it."""
     sites: tuple[SiteSettings, ...] = ()
     folders: tuple[FolderSettings, ...] = ()
     digitraffic: DigitrafficSettings | None = None

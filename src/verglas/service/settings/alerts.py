@@ -8,13 +8,19 @@ from verglas.service.settings.kinds import Days, Minutes, Probability, Section
 
 
 class AlertSettings(Section):
-    """When alerts are raised, escalated and cleared."""
+    """When alerts are raised, escalated and cleared. Try other values on last winter's logs with ``verglas
+    replay``."""
 
     raise_at: Probability = 0.3
+    """Raise when ice within ``within_min`` is at least this likely."""
     clear_below: Probability = 0.1
+    """Clear when ice has been less likely than this in all the readings of ``clear_after_min``."""
     within_min: Annotated[int, Field(ge=15, le=360, multiple_of=15)] = 180
+    """How far ahead alerts look. Set it above your call-out and route time."""
     clear_after_min: Minutes = 120
+    """How long the risk must stay low."""
     escalate_after_min: Annotated[float, Field(gt=0, le=1440)] = 15
+    """Escalate when nobody has answered for this long."""
 
     @model_validator(mode="after")
     def _leaves_a_gap(self) -> Self:
@@ -27,5 +33,8 @@ class RetentionSettings(Section):
     """How long things are kept. Decisions, incidents, cases and training labels are kept for ever."""
 
     readings_days: Annotated[int, Field(ge=14, le=36_500)] = 60
+    """Station readings. Below 25, the forecast learns less about each station after a restart."""
     alerts_days: Days = 400
+    """Cleared alerts with their histories, observed icings and past outages."""
     audit_days: Days = 400
+    """The log of who did what."""

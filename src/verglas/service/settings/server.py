@@ -16,12 +16,19 @@ class ServerSettings(Section):
     """Where the service listens, and its limits."""
 
     host: str = "127.0.0.1"
+    """The address to listen on. The default serves this machine only."""
     port: Annotated[int, Field(ge=0, le=65_535)] = 8080
+    """The port to listen on."""
     public_url: str | None = None
+    """Its address behind a [reverse proxy](deploy.md)."""
     allowed_hosts: tuple[Annotated[str, Field(pattern=r"^[A-Za-z0-9._-]+$")], ...] = ()
+    """Further names that it answers to."""
     trusted_proxies: tuple[IPvAnyNetwork, ...] = ()
+    """Addresses or networks of proxies whose ``X-Forwarded-For`` is believed."""
     max_upload_mb: Annotated[float, Field(ge=1, le=4096)] = 64
+    """The largest upload."""
     session_hours: Annotated[float, Field(gt=0, le=8760)] = 14
+    """How long an idle browser stays signed in."""
 
     @field_validator("public_url")
     @classmethod
@@ -40,8 +47,11 @@ class ConsoleSettings(Section):
     """How the console looks until a user chooses otherwise."""
 
     units: Literal["C", "F"] = "C"
+    """Degrees Celsius or Fahrenheit."""
     map_tiles: str | None = None
+    """A tile address with ``{z}/{x}/{y}``. Without it, nothing is loaded from outside."""
     map_credit: str = ""
+    """The credit that the tiles' makers ask for."""
 
     @field_validator("map_tiles")
     @classmethod

@@ -9,13 +9,23 @@ from verglas.service.settings.kinds import Minutes, Name, Place, Section
 
 
 class CameraSettings(Section):
-    """A site's camera. With neither ``url`` nor ``folder``, its pictures are uploaded."""
+    """A site's camera. Its pictures can always be uploaded too, and the latest is stored.
+
+    Retraining puts its model in ``models/`` under ``data``, and leaves your file alone. Delete it and restart
+    to go back. The default model is adapted to the corrections. Any other is fitted anew on them, so it needs
+    five of each state that it tells.
+    """
 
     url: SecretStr | None = None
+    """An HTTP or RTSP camera. Its password is shown nowhere."""
     every_s: Annotated[float, Field(ge=1, le=86_400)] = 300
+    """Seconds between pictures."""
     folder: Place | None = None
+    """Where pictures are dropped. The newest is read, timed by its name, its EXIF data or the file."""
     model: Place | None = None
+    """From ``verglas camera train``, in place of the default model."""
     reliability: Annotated[float, Field(gt=0, le=1)] = 0.6
+    """Its weight against the site's other sources."""
 
     @field_validator("url")
     @classmethod
@@ -26,27 +36,42 @@ class CameraSettings(Section):
 
 
 class RadarSettings(Section):
-    """A site's radar or other multi-channel sensor."""
+    """A site's radar or other multi-channel sensor. Its latest verdict is stored, and its sweeps are not."""
 
     model: Place
+    """From ``verglas radar train``."""
     folder: Place | None = None
+    """Where sensor logs are dropped. They need a ``time`` with a date. They can be uploaded too."""
     reliability: Annotated[float, Field(gt=0, le=1)] = 0.8
+    """Its weight against the site's other sources."""
 
 
 class SiteSettings(Section):
-    """A site. Its ``id`` is its station's name in the logs."""
+    """A site. One with the id of a row in ``stations`` adds to that row."""
 
     id: Name
+    """The station's name in its logs."""
     name: Name | None = None
+    """What it is called on the screen, in place of its id."""
     latitude: Annotated[float, Field(ge=-90, le=90)] | None = None
+    """Degrees north. Coordinates give the forecast its neighbours, its weather and the sun."""
     longitude: Annotated[float, Field(ge=-180, le=180)] | None = None
+    """Degrees east."""
     route: Name | None = None
+    """The road. With ``km``, it places incidents."""
     km: float | None = None
+    """The distance along the route."""
     bridge: bool = False
+    """Whether it is a bridge deck, which cools from below too."""
     callout_min: Minutes | None = None
+    """From the call to the gritter leaving its depot. It overrules the matrix and ``[icing]``."""
     route_min: Minutes | None = None
+    """From the depot to this site. Treat-by time is the early end of the onset's range, less both."""
     station: bool = True
+    """``false`` for a site with only a camera or radar. It has no forecast, so its status is unknown unless
+    snow or ice is seen."""
     station_reliability: Annotated[float, Field(gt=0, le=1)] = 0.9
+    """The station's weight in [fusion](methods/fusion-and-alerts.md)."""
     camera: CameraSettings | None = None
     radar: RadarSettings | None = None
 
@@ -63,8 +88,12 @@ class FolderSettings(Section):
     """A folder that loggers write station logs to."""
 
     path: Place
+    """New and changed files are read once they have been still for about a second. They are never moved or
+    altered."""
     name: Name | None = None
+    """What the feed is called on the screen."""
     mapping: Place | None = None
+    """A [mapping file](tables.md) for column names, units and codes."""
 
     @property
     def feed(self) -> str:
