@@ -1,6 +1,5 @@
 """A camera's latest picture over HTTP."""
 
-import logging
 import time
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
@@ -8,19 +7,10 @@ from urllib.parse import unquote
 
 import httpx
 
-from verglas.feeds.addresses import FeedError, checked, shown
+from verglas.wire.addresses import FeedError, checked, shown
 
 SCHEMES = ("http", "https")
 MAX_BYTES = 32 * 2**20
-
-
-def _hide_passwords(record: logging.LogRecord) -> bool:
-    record.msg, record.args = shown(record.getMessage()), None
-    return True
-
-
-# httpx logs the address of every request.
-logging.getLogger("httpx").addFilter(_hide_passwords)
 
 
 def fetch_snapshot(address: str, *, timeout_s: float = 15.0, stale_after_s: float = 3600.0) -> bytes:

@@ -4,8 +4,8 @@ from typing import Annotated, Self
 
 from pydantic import Field, SecretStr, field_validator, model_validator
 
-from verglas.feeds.addresses import checked
 from verglas.service.settings.kinds import Minutes, Name, Place, Section
+from verglas.wire.addresses import checked
 
 
 class CameraSettings(Section):

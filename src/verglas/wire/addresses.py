@@ -1,5 +1,6 @@
 """Addresses of feeds, whose passwords must show nowhere."""
 
+import logging
 import os
 import re
 from urllib.parse import SplitResult, urlsplit
@@ -51,3 +52,12 @@ def checked(address: str, schemes: tuple[str, ...]) -> SplitResult:
             "and names a host. In a password, write / as %2F, ? as %3F and # as %23."
         )
     return parts
+
+
+def _hide_passwords(record: logging.LogRecord) -> bool:
+    record.msg, record.args = shown(record.getMessage()), None
+    return True
+
+
+# httpx logs the address of every request.
+logging.getLogger("httpx").addFilter(_hide_passwords)

@@ -1,0 +1,1 @@
+"""What feeds and outputs share to talk to other machines."""

@@ -1,0 +1,103 @@
+"""One HTTP GET, bounded in time and size whatever the server does."""
+
+import socket
+import ssl
+import zlib
+from contextlib import closing, suppress
+from functools import cache
+from threading import Lock, Timer
+from typing import Any
+
+import httpx
+
+from verglas.wire.addresses import FeedError, shown
+
+_MOST_REDIRECTS = 5
+
+
+@cache
+def _trusted() -> ssl.SSLContext:
+    # Loading the certificates costs more than a request does.
+    return httpx.create_ssl_context()
+
+
+class Transfer:
+    """Its errors start with ``service``. ``hang_up`` may be called from another thread."""
+
+    def __init__(self, service: str, timeout_s: float, max_bytes: int) -> None:
+        self._service, self._timeout_s, self._max_bytes = service, timeout_s, max_bytes
+        self._sockets: list[socket.socket] = []
+        self._hung_up, self._lock = False, Lock()
+
+    def get(
+        self, url: httpx.URL, headers: dict[str, str], auth: tuple[str, str] | None
+    ) -> tuple[httpx.Response, bytes]:
+        """The reply, whatever its status, and its unpacked body."""
+        # httpx times each read alone, so a server that drips bytes would hold it for ever.
+        alarm = Timer(self._timeout_s, self.hang_up)
+        alarm.daemon = True
+        alarm.start()
+        try:
+            answer = self._follow(url, headers, auth)
+            if not self._hung_up:
+                return answer
+            fault = None
+        # The causes are cut off, as they may quote the address.
+        except httpx.TimeoutException:
+            fault = None
+        except httpx.ConnectError as error:
+            fault = f"cannot be reached ({shown(str(error))})"
+        except (httpx.HTTPError, httpx.InvalidURL, zlib.error, UnicodeError) as error:
+            fault = f"sent a reply that was broken off or garbled ({type(error).__name__})"
+        finally:
+            alarm.cancel()
+            with self._lock:
+                while self._sockets:
+                    self._sockets.pop().close()
+        if fault is None or self._hung_up:
+            fault = f"did not answer within {self._timeout_s:g} s"
+        raise FeedError(f"{self._service} {fault}.")
+
+    def hang_up(self) -> None:
+        """End the request now."""
+        with self._lock:
+            self._hung_up = True
+            for each in self._sockets:
+                with suppress(OSError):
+                    each.shutdown(socket.SHUT_RDWR)
+
+    def _follow(
+        self, url: httpx.URL, headers: dict[str, str], auth: tuple[str, str] | None
+    ) -> tuple[httpx.Response, bytes]:
+        with httpx.Client(timeout=self._timeout_s, verify=_trusted()) as client:
+            request = client.build_request("GET", url, headers=headers, extensions={"trace": self._watch})
+            # httpx would follow redirects itself, but reads their bodies without limit.
+            for _ in range(_MOST_REDIRECTS + 1):
+                with closing(client.send(request, auth=auth, stream=True)) as reply:
+                    if not reply.next_request:
+                        return reply, self._body(reply)
+                # The next request has the sign-in already, unless it goes to another host.
+                request, auth = reply.next_request, None
+        raise FeedError(f"{self._service} redirects more than {_MOST_REDIRECTS} times. Check the address.")
+
+    def _watch(self, event: str, details: dict[str, Any]) -> None:
+        if event.endswith("connect_tcp.complete"):
+            with self._lock:
+                # A copy, since TLS takes the original over.
+                self._sockets.append(details["return_value"].get_extra_info("socket").dup())
+            if self._hung_up:
+                self.hang_up()
+
+    def _body(self, reply: httpx.Response) -> bytes:
+        packed = "gzip" in reply.headers.get("content-encoding", "").lower()
+        unpacker, body, received = zlib.decompressobj(wbits=31), bytearray(), 0
+        for chunk in reply.iter_raw():
+            received += len(chunk)
+            body += unpacker.decompress(chunk, self._max_bytes + 1 - len(body)) if packed else chunk
+            if max(received, len(body)) > self._max_bytes:
+                raise FeedError(
+                    f"{self._service} sent more than the limit of {self._max_bytes / 2**20:g} MiB."
+                )
+        if packed and received and not unpacker.eof:
+            raise httpx.DecodingError("cut short")
+        return bytes(body)
