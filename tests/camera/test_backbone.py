@@ -1,4 +1,5 @@
 import os
+import pickle
 import subprocess
 import sys
 
@@ -13,7 +14,7 @@ from verglas.camera.graph import dinov2_graph
 from verglas.errors import VerglasError
 
 # What transformers 5.27 on PyTorch 2.13 gives for ``picture``: every 192nd feature from the sixth, of the
-# class token and three patches. benchmarks/camera.py compares all outputs with the original afresh.
+# class token and three patches. The benchmark camera.deep compares all outputs with the original afresh.
 ORIGINAL = {
     0: [-0.0181, -0.5109, -0.0209, 0.3531, -0.4786, 0.7899, 1.7387, 3.3996],
     1: [3.3729, -2.9419, 1.1117, 0.4977, -2.2318, -0.9479, 0.374, -0.8186],
@@ -74,6 +75,21 @@ def test_a_folder_of_weights_works_and_a_damaged_cache_mends_itself(default, pic
     monkeypatch.setenv("VERGLAS_CACHE", str(tmp_path))
     np.testing.assert_array_equal(backbone.load_backbone(tmp_path).patches(picture), expected)
     assert kept.stat().st_size > 20e6
+
+
+def test_a_model_travels_with_its_backbone(default, picture, monkeypatch):
+    packed = pickle.dumps(default)
+    monkeypatch.delattr(backbone, "_load")
+    first, second = pickle.loads(packed).features, pickle.loads(packed).features
+    assert first._backbone is second._backbone
+    np.testing.assert_array_equal(
+        first._backbone.patches(picture), default.features._backbone.patches(picture)
+    )
+
+
+def test_the_hub_is_not_asked_for_weights_that_are_cached(default, monkeypatch):
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", None)
+    assert backbone.published_weights()["layernorm.weight"].shape == (384,)
 
 
 def test_other_weights_are_refused(tmp_path):

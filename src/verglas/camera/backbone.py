@@ -2,8 +2,9 @@
 
 import hashlib
 import os
+from collections.abc import Callable
 from contextlib import suppress
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -31,18 +32,31 @@ _MEND = (
 
 
 class Backbone:
-    """DINOv2-small on one thread. Many threads may call it at once, which beats many threads in one call."""
+    """DINOv2-small on one thread. Many threads may call it at once, which beats many threads in one call.
+
+    It travels to another process as its graph (23 MB), and needs no files or network there.
+    """
 
     def __init__(self, graph: bytes) -> None:
+        self._graph = graph
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
         options.log_severity_level = 4
         self._session = onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
 
+    def __reduce__(self) -> tuple[Callable[[bytes], "Backbone"], tuple[bytes]]:
+        return _arrived, (self._graph,)
+
     def patches(self, rgb: Pixels) -> NDArray[np.float32]:
         """The features of a picture squashed to a square: (16, 16, 1536)."""
         (tokens,) = self._session.run(None, {"picture": resized(rgb, SIDE, SIDE)})
         return tokens[0, 1:].reshape(PATCHES, PATCHES, -1)
+
+
+@lru_cache(maxsize=1)
+def _arrived(graph: bytes) -> Backbone:
+    """All the models that a worker receives share one backbone."""
+    return Backbone(graph)
 
 
 def load_backbone(weights: str | Path | None = None) -> Backbone:
@@ -54,7 +68,7 @@ def load_backbone(weights: str | Path | None = None) -> Backbone:
 @cache
 def _load(source: str, kept: Path) -> Backbone:
     if source != NAME:
-        published_weights(source)
+        _weights_file(source)
     with suppress(OSError):
         content = kept.read_bytes()
         if hashlib.sha256(content[32:]).digest() == content[:32]:
@@ -72,9 +86,14 @@ def _load(source: str, kept: Path) -> Backbone:
 
 
 def published_weights(source: str = NAME) -> dict[str, NDArray[Any]]:
-    """The tensors of ``NAME``. Any other file is refused, as the heads are fitted on these very weights."""
+    """The tensors of ``NAME``."""
     from safetensors.numpy import load
 
+    return load(_weights_file(source).read_bytes())
+
+
+def _weights_file(source: str) -> Path:
+    """Any other file is refused, as the heads are fitted on these very weights."""
     path = Path(source).expanduser()
     if path.is_dir():
         path /= _WEIGHTS_FILE
@@ -85,13 +104,16 @@ def published_weights(source: str = NAME) -> dict[str, NDArray[Any]]:
     with path.open("rb") as file:
         if hashlib.file_digest(file, "sha256").hexdigest() != SHA256:
             raise VerglasError(f"{path}: damaged, or not the weights of {NAME}. {_MEND}.")
-    return load(path.read_bytes())
+    return path
 
 
 def _downloaded(name: str) -> Path:
-    from huggingface_hub import hf_hub_download
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
     try:
+        # The checksum fixes the file, so the hub has nothing newer to offer.
+        if isinstance(cached := try_to_load_from_cache(name, _WEIGHTS_FILE), str):
+            return Path(cached)
         return Path(hf_hub_download(name, _WEIGHTS_FILE))
     except Exception as error:  # The client passes on the errors of whichever HTTP library it uses.
         raise VerglasError(

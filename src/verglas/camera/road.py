@@ -33,6 +33,10 @@ class Road:
         self._polygons, self._codes = polygons, codes
         self._last: tuple[NDArray[np.bool_], Grid] | None = None
 
+    def __reduce__(self) -> tuple[type[Self], tuple[Any, ...]]:
+        """The last layout is as large as a frame, and need not travel to a worker."""
+        return type(self), (self._polygons, self._codes)
+
     @classmethod
     def from_polygons(cls, polygons: Sequence[Sequence[Sequence[float]]]) -> Self:
         """Corners are (x, y) from the top left: fractions of the frame if none is above 1, else pixels."""

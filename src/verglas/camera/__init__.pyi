@@ -1,0 +1,14 @@
+from .classic import FEATURE_NAMES as FEATURE_NAMES
+from .classic import block_features as block_features
+from .evaluation import evaluate as evaluate
+from .examples import Example as Example
+from .examples import read_examples as read_examples
+from .model import CameraModel as CameraModel
+from .overlay import draw_overlay as draw_overlay
+from .pairing import label_frames as label_frames
+from .road import Road as Road
+from .sources import read_frames as read_frames
+from .training import train as train
+from .verdict import Verdict as Verdict
+from .watching import Camera as Camera
+from .watching import classify_frames as classify_frames
