@@ -7,7 +7,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from verglas.readings import ReadOptions, parse_time, read_station_log
-from verglas.readings.times import parse_times
+from verglas.readings.notes import Notes
+from verglas.readings.times import TimeReader
+
+
+def parse_times(cells, timezone=None, date_order=None):
+    return TimeReader(timezone, date_order, Notes()).read(cells, lambda row: f"value {row + 1}")
+
 
 EVENING = datetime(2024, 1, 13, 17, 30, tzinfo=UTC)
 

@@ -18,7 +18,9 @@ MapOption = Annotated[
 MappingOption = Annotated[
     Path | None,
     typer.Option(
-        "--mapping", metavar="FILE", help="A TOML file of columns, units, codes and missing markers."
+        "--mapping",
+        metavar="FILE",
+        help="A TOML file of columns, units, codes and missing markers; or ntcip-1204 for such station logs.",
     ),
 ]
 TimezoneOption = Annotated[

@@ -9,6 +9,7 @@ from verglas.errors import VerglasError
 from verglas.readings.exports import Export
 from verglas.readings.measures import MEASURES, TEMPERATURES, Measure, measure_key
 from verglas.readings.notes import listed
+from verglas.readings.ntcip import EssObject, object_in
 from verglas.readings.sheet import Sheet
 from verglas.readings.spellings import LONGEST_NAME, key, words
 from verglas.readings.units import TEMPERATURE, Unit
@@ -28,6 +29,8 @@ class Found:
     depth_cm: int | None = None
     is_vague: bool = False
     is_mapped: bool = False
+    standard: EssObject | None = None
+    """The NTCIP 1204 object that it holds."""
 
     @property
     def name(self) -> str:
@@ -38,9 +41,16 @@ class Found:
 @lru_cache(maxsize=4096)
 def measures_in(column: str) -> list[Found]:
     """The measures that a column of this name could hold."""
-    found = []
-    for measure in MEASURES if len(column) <= LONGEST_NAME else ():
-        if match := measure.pattern.fullmatch(measure_key(column)):
+    if len(column) > LONGEST_NAME:
+        return []
+    if named := object_in(column):
+        ess, sensor, unit = named
+        return [
+            Found(ess.measure, column, unit=unit, number=sensor, is_vague=ess.is_superseded, standard=ess)
+        ]
+    found, spelt = [], measure_key(column)
+    for measure in MEASURES:
+        if match := measure.pattern.fullmatch(spelt):
             parts = match.groupdict()
             number = parts["number"] or parts["index"] or parts.get("sensor")
             depth = parts.get("depth") or parts.get("cm")
@@ -60,7 +70,7 @@ def measures_in(column: str) -> list[Found]:
 def inside_name(name: str, setting: str) -> Found:
     """The measure, sensor and unit that a user means by ``surface_temp_2_f``."""
     for found in measures_in(name):
-        if not found.is_vague:
+        if found.standard or not found.is_vague:
             return found
     names = listed(["time", "station", *(m.name for m in MEASURES), "latitude", "longitude"], 30)
     raise VerglasError(
@@ -100,7 +110,7 @@ def stated_unit(found: Found, sheet: Sheet, export: Export, settings: Mapping[st
     if general and measure in TEMPERATURES:
         return _unit(measure, general, "temperature")
     titled = titled_unit(sheet) if measure in TEMPERATURES else None
-    return found.unit or titled
+    return (found.standard and not titled and found.standard.unit) or found.unit or titled
 
 
 def titled_unit(sheet: Sheet) -> Unit | None:

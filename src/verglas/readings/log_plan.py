@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import polars as pl
 
 from verglas.errors import VerglasError
+from verglas.readings import ntcip
 from verglas.readings.exports import Export, export_of
 from verglas.readings.log_names import Found, inside_name, measures_in, stated_unit, titled_unit
 from verglas.readings.measures import (
@@ -43,6 +44,7 @@ _VAGUE_STATIONS = (
     "device_id",
     "logger",
     "id",
+    "essNtcipSiteDescription",
 )
 _PLACE_KEYS = {key(name) for names in _PLACE_NAMES.values() for name in names}
 _USUAL_DEPTH_CM = 30
@@ -114,6 +116,8 @@ class LogPlanner:
 
         for remark in remarks.take():
             self._notes.add(remark)
+        if any(column.standard for column in found):
+            self._notes.add("Read with the units, codes and missing markers of NTCIP 1204.")
         if export.title:
             self._notes.add(f"Read as {export.title}.")
         used = {*time.places, *places.values(), *(column.at for column in found)}
@@ -174,7 +178,7 @@ class LogPlanner:
         candidates = [column for column in candidates if not column.is_vague] or ([] if given else candidates)
         if measure is STATE and not export.codes and STATE.name not in self._options.codes:
             # Where a log has both a code and its text, the text needs no table.
-            candidates = [c for c in candidates if not _holds_codes(sheet, c.at)] or candidates
+            candidates = [c for c in candidates if c.standard or not _holds_codes(sheet, c.at)] or candidates
         if measure in (SURFACE, STATE):
             return _sensors(given, candidates, sheet)
         if measure is SUBSURFACE and candidates and all(column.depth_cm for column in candidates):
@@ -188,6 +192,9 @@ class LogPlanner:
         return [replace(rivals[0], number=None)] if len(rivals) == 1 else []
 
     def _with_unit(self, found: Found, sheet: Sheet, export: Export) -> Found:
+        named = (own.standard for own in measures_in(found.column) if own.measure is found.measure)
+        usual = ntcip.usual_object(found.measure) if self._options.extends == ntcip.NAME else None
+        found = replace(found, standard=found.standard or next(named, None) or usual)
         return replace(found, unit=stated_unit(found, sheet, export, self._options.units))
 
 

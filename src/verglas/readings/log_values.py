@@ -1,7 +1,7 @@
 """The numbers of a station log in inside units, and the care taken where no unit is stated."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 import polars as pl
 
@@ -55,15 +55,35 @@ def numbers_of(
     return values, own
 
 
-def without_markers(values: pl.Series, measure: measures.Measure | None) -> pl.Series:
-    """Null in the place of NaN and of the numbers that loggers write for "missing"."""
-    places = (~values.is_between(-99, 999, closed="none")).arg_true()
+def valid_values(values: pl.Series, found: Found, source: str) -> pl.Series:
+    """Null in the place of the numbers that mean "missing" in this column."""
+    ess, unit = found.standard, found.unit
+    if ess and unit and unit == ess.unit:
+        values = values.set(~values.is_between(ess.valid.start, ess.valid.stop, "left").fill_null(True), None)
+        if unit.scale != 1 and (fractions := values.filter(values != values.round())).len():
+            raise VerglasError(
+                f"{source}: column '{found.column}' holds {fractions[0]:g}, but NTCIP 1204 gives {ess.name} "
+                f"as a whole number of {unit.label}. State its unit under [units] in a --mapping file."
+            )
+        return values
+    is_large = found.measure in (measures.PRESSURE, measures.RADIATION)
+    markers: set[float] = {*MISSING, *(() if is_large else _ALSO_MISSING)}
+    if unit == units.TENTHS_CELSIUS:
+        markers.remove(-99)
+    elif ess and ess.unit and unit and unit.scale == 1:
+        # A logger may have scaled the standard's marker along with the readings.
+        markers |= {ess.valid.stop, round(ess.valid.stop * ess.unit.scale, 6)}
+    return without_markers(values, markers)
+
+
+def without_markers(values: pl.Series, markers: Collection[float] = MISSING) -> pl.Series:
+    """Null in the place of NaN and of ``markers``."""
+    below, above = max(m for m in markers if m < 0), min(m for m in markers if m > 0)
+    places = (~values.is_between(below, above, closed="none")).arg_true()
     if places.is_empty():
         return values
-    is_large = measure in (measures.PRESSURE, measures.RADIATION)
-    markers = [float(marker) for marker in (*MISSING, *(() if is_large else _ALSO_MISSING))]
     suspects = values.gather(places)
-    absent = places.filter(suspects.is_in(markers) | ~suspects.is_finite())
+    absent = places.filter(suspects.is_in(list(map(float, markers))) | ~suspects.is_finite())
     return values.clone().scatter(absent, None) if absent.len() else values
 
 

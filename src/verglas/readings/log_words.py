@@ -29,7 +29,7 @@ _TYPE_OF = {
         "rain": "rain drizzle",
         "snow": "snow snowfall snowgrains icecrystals graupel snowpellets",
         "sleet": "sleet wetsleet wetsnow rainandsnow rainsnow snowandrain mixed icepellets",
-        "freezing_rain": "freezingrain freezingdrizzle",
+        "freezing_rain": "freezingrain freezingdrizzle frozenprecipitation",
     }.items()
     for word in spellings.split()
 }
@@ -62,7 +62,9 @@ def words_of(
         )
         return None
     words = [
-        None if text is None else word_of.get(code_key(text), code_key(text) if _is_number(text) else text)
+        None
+        if text is None
+        else word_of.get(code_key(text), code_key(text) if _is_number(text) else text) or None
         for text in texts
     ]
     if found.measure is STATE:

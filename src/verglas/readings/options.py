@@ -1,14 +1,13 @@
 """What a table cannot say for itself, and the mapping file that keeps it."""
 
-import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any, Self, get_args, get_origin
 
 from verglas.errors import VerglasError
-from verglas.readings.decoding import as_utf8
-from verglas.readings.notes import Notes
+from verglas.readings import ntcip
+from verglas.readings.toml_file import read_toml
 from verglas.readings.zones import zone_named
 
 _DATE_ORDERS = ("dmy", "mdy", "ymd")
@@ -39,12 +38,16 @@ class ReadOptions:
     """The files to read from a zip: a name, or a pattern with ``*``."""
     station: str | None = None
     """The name of the station in logs that have no station column."""
+    extends: str | None = None
+    """A ready-made mapping that the other settings add to: ``ntcip-1204``."""
 
     def __post_init__(self) -> None:
         if self.timezone is not None:
             zone_named(self.timezone)
         if self.date_order not in (None, *_DATE_ORDERS):
             raise VerglasError(f"date_order (--date-order) is '{self.date_order}'. Use dmy, mdy or ymd.")
+        if self.extends not in (None, ntcip.NAME):
+            raise VerglasError(f"extends is '{self.extends}'. The ready-made mapping is {ntcip.NAME}.")
         if self.decimal not in (None, ".", ","):
             raise VerglasError(f'decimal is \'{self.decimal}\'. Use "." or ",".')
         try:
@@ -56,22 +59,13 @@ class ReadOptions:
 
     @classmethod
     def from_file(cls, path: str | Path) -> Self:
-        """Read a mapping file, which is TOML."""
+        """Read a mapping file, which is TOML. Where there is no such file, ``ntcip-1204`` is ready-made."""
+        if (name := Path(path).name.lower()) == ntcip.NAME and not Path(path).is_file():
+            return cls(extends=name)
+        settings = read_toml(path, "mapping file", _MAX_MAPPING_BYTES)
         try:
-            with Path(path).open("rb") as file:
-                content = file.read(_MAX_MAPPING_BYTES + 1)
-            if len(content) > _MAX_MAPPING_BYTES:
-                raise VerglasError("larger than the limit of 1 MiB for a mapping file.")
-            text = b"".join(as_utf8(str(path), [content], None, Notes())).decode()
-            settings = tomllib.loads("\n".join(text.replace("\xa0", " ").splitlines()))
             return cls._from_settings(settings)
-        except OSError as error:
-            raise VerglasError(f"{path}: cannot read the mapping file: {error.strerror}.") from error
-        except (tomllib.TOMLDecodeError, RecursionError) as error:
-            raise VerglasError(
-                f'{path}: not valid TOML: {error}. Write each setting as name = "value", with plain quotes.'
-            ) from error
-        except (VerglasError, UnicodeError) as error:
+        except VerglasError as error:
             raise VerglasError(f"{path}: {error}") from error
 
     @classmethod
@@ -83,7 +77,7 @@ class ReadOptions:
             if name not in kinds:
                 raise VerglasError(f"'{key}' is not a setting. The settings are {', '.join(kinds)}.")
             setting = _checked(key, value, kinds[name])
-            checked[name] = setting.lower() if name == "date_order" else setting
+            checked[name] = setting.lower() if name in ("date_order", "extends") else setting
         return cls(**checked)
 
 

@@ -12,10 +12,11 @@ from verglas.readings.fahrenheit import lies_in_america
 from verglas.readings.gathering import OFFSET, SHEET, Origins, overlapped, quantities, stacked
 from verglas.readings.log_names import inside_name
 from verglas.readings.log_plan import LogPlan, LogPlanner, is_log_name
-from verglas.readings.log_values import converted, numbers_of, settled_units, without_markers
+from verglas.readings.log_values import converted, numbers_of, settled_units, valid_values, without_markers
 from verglas.readings.log_words import danger, words_of
 from verglas.readings.measures import MEASURES, STATE
 from verglas.readings.notes import Notes, listed
+from verglas.readings.ntcip import usual_object
 from verglas.readings.options import ReadOptions
 from verglas.readings.precipitation import AMOUNT, with_precipitation
 from verglas.readings.repeats import sorted_once
@@ -153,7 +154,7 @@ class _LogReading:
                 relabelled(frame["station"], lambda ids: tidied(ids, self._options.missing))
             )
         numeric = [found for found in plan.found if found.measure.units]
-        frame = frame.with_columns(without_markers(frame[found.name], found.measure) for found in numeric)
+        frame = frame.with_columns(valid_values(frame[found.name], found, source) for found in numeric)
         stated = {found.name: found.unit for found in numeric}
         for found in numeric:
             if found.name + _UNIT in frame.columns:
@@ -185,7 +186,9 @@ class _LogReading:
             if found.measure.units:
                 continue
             name = found.measure.name
-            codes = {**plan.export.codes.get(name, {}), **self._options.codes.get(name, {})}
+            codes = {**(found.standard.codes if found.standard else plan.export.codes.get(name, {}))}
+            if not found.standard or found.standard is usual_object(found.measure):
+                codes |= self._options.codes.get(name, {})
             words = words_of(found, frame[found.name], codes, self._options.missing, self._notes)
             if words is None:
                 continue
@@ -261,7 +264,7 @@ def _in_inside_unit(frame: pl.DataFrame, name: str, unit: Unit, spellings: dict[
 
 def _coordinates(frame: pl.DataFrame) -> list[pl.Series]:
     source = coordinates(frame["point"].cast(pl.String)) if "point" in frame.columns else frame
-    axes = [without_markers(source[name], None) for name in _AXES if name in source.columns]
+    axes = [without_markers(source[name]) for name in _AXES if name in source.columns]
     return [axis.set((axis.abs() > _AXES[axis.name]).fill_null(False), None) for axis in axes]
 
 

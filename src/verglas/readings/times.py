@@ -104,12 +104,6 @@ class TimeReader:
         return times
 
 
-def parse_times(cells: pl.Series, timezone: str | None = None, date_order: str | None = None) -> pl.Series:
-    """Cells as ``Datetime("us", "UTC")``, with null for the odd one that is no time."""
-    reader = TimeReader(timezone, date_order, Notes())
-    return reader.read(cells, lambda row: f"column '{cells.name}', value {row + 1}")
-
-
 def parse_time(text: str, zone: str | None, date_order: str | None = None) -> datetime:
     """One time that a user typed, in UTC. Without an offset of its own, it is a time in ``zone``."""
     cell = pl.Series([text])

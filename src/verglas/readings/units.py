@@ -21,6 +21,7 @@ def _spelt(*units: tuple[Unit, str]) -> dict[str, Unit]:
 
 
 CELSIUS, FAHRENHEIT, KELVIN = Unit("°C"), Unit("°F", 5 / 9, 32), Unit("K", 1, 273.15)
+TENTHS_CELSIUS = Unit("0.1 °C", 0.1)
 PERCENT, FRACTION = Unit("%"), Unit("fraction", 100)
 _PERCENT = (PERCENT, "pct percent perc pctrh")
 
@@ -28,7 +29,7 @@ TEMPERATURE = _spelt(
     (CELSIUS, "c degc oc celsius degreec degreesc degcelsius degreecelsius degreescelsius centigrade"),
     (FAHRENHEIT, "f degf of fahrenheit degreef degreesf degfahrenheit degreesfahrenheit"),
     (KELVIN, "k degk kelvin"),
-    (Unit("0.1 °C", 0.1), "01c 01degc"),
+    (TENTHS_CELSIUS, "01c 01degc"),
 )
 SPEED = _spelt(
     (Unit("m/s"), "ms mps ms1 msec meterssecond metressecond meterspersecond metrespersecond"),

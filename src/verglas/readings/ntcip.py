@@ -1,0 +1,108 @@
+"""NTCIP 1204, the standard of North American road weather stations: its objects, units and codes."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from verglas.readings import measures, units
+from verglas.readings.measures import Measure
+from verglas.readings.spellings import key, words
+from verglas.readings.units import Unit
+
+NAME = "ntcip-1204"
+
+
+@dataclass(frozen=True, eq=False)
+class EssObject:
+    """One object of an environmental sensor station: a whole number in ``unit``, or one of ``codes``."""
+
+    name: str
+    measure: Measure
+    unit: Unit | None = None
+    valid: range = range(0)
+    """Its ``stop`` is the standard's marker for an error or a missing value."""
+    codes: Mapping[str, str] = field(default_factory=dict)
+    is_superseded: bool = False
+    """Counts only when the log lacks the object that replaced it."""
+    first_sensor: int = 1
+    """Detectors that also speak of the surface are counted after the sensors of its status."""
+
+
+def _enumeration(names: str, **meanings: str) -> dict[str, str]:
+    """Codes count from 1, and SNMP tools write them as ``7``, ``iceWarning`` or ``iceWarning(7)``."""
+    return {
+        spelling: meanings.get(name, " ".join(words(name)))
+        for code, name in enumerate(names.split(), 1)
+        for spelling in (str(code), name, f"{name}({code})")
+    }
+
+
+def _temperature(name: str, measure: Measure) -> EssObject:
+    return EssObject(name, measure, units.TENTHS_CELSIUS, range(-1000, 1001))
+
+
+_STATUS = _enumeration(
+    "other error dry traceMoisture wet chemicallyWet iceWarning iceWatch snowWarning snowWatch absorption "
+    "dew frost absorptionAtDewpoint"
+)
+# "No ice" and "no error" say nothing of the surface, so they have no word.
+_BLACK_ICE = _enumeration("other noIce blackIce detectorError", other="", noIce="")
+_SENSOR_ERROR = _enumeration("other none noResponse cutCable shortCircuit dirtyLens", none="")
+_SITUATION = _enumeration(
+    "other unknown noPrecipitation "
+    + " ".join(
+        kind + strength
+        for kind in ("unidentified", "snow", "rain", "frozenPrecipitation")
+        for strength in ("Slight", "Moderate", "Heavy")
+    )
+)
+_TENTHS_MS = Unit("0.1 m/s", 0.1)
+_TWO_BYTES = range(65535)
+
+# The first object of each measure is the one that a column of another name is taken for.
+OBJECTS = (
+    _temperature("essSurfaceTemperature", measures.SURFACE),
+    _temperature("essAirTemperature", measures.AIR),
+    _temperature("essDewpointTemp", measures.DEW_POINT),
+    _temperature("essSurfaceFreezePoint", measures.FREEZING_POINT),
+    _temperature("essSubSurfaceTemperature", measures.SUBSURFACE),
+    EssObject("essRelativeHumidity", measures.HUMIDITY, units.PERCENT, range(101)),
+    EssObject("windSensorAvgSpeed", measures.WIND_SPEED, _TENTHS_MS, _TWO_BYTES),
+    EssObject("essAvgWindSpeed", measures.WIND_SPEED, _TENTHS_MS, _TWO_BYTES, is_superseded=True),
+    EssObject("windSensorAvgDirection", measures.WIND_DIRECTION, units.ANGLE["deg"], range(361)),
+    EssObject(
+        "essAvgWindDirection", measures.WIND_DIRECTION, units.ANGLE["deg"], range(361), is_superseded=True
+    ),
+    EssObject("essPrecipRate", measures.PRECIPITATION, Unit("0.1 g/m²/s", 0.36), _TWO_BYTES),
+    # In whole millimetres a wet road reads 0, so 0 must not pass for a dry one.
+    EssObject("essSurfaceWaterDepth", measures.FILM, units.DEPTH["mm"], range(1, 255), is_superseded=True),
+    EssObject("essSurfaceIceOrWaterDepth", measures.FILM, Unit("0.1 mm", 0.1), _TWO_BYTES),
+    EssObject("essAtmosphericPressure", measures.PRESSURE, Unit("0.1 hPa", 0.1), _TWO_BYTES),
+    EssObject("essInstantaneousSolarRadiation", measures.RADIATION, units.FLUX["wm2"], range(-2048, 2049)),
+    EssObject("essSurfaceStatus", measures.STATE, codes=_STATUS),
+    EssObject("essSurfaceBlackIceSignal", measures.STATE, codes=_BLACK_ICE, first_sensor=101),
+    EssObject("essPavementSensorError", measures.STATE, codes=_SENSOR_ERROR, first_sensor=201),
+    EssObject("essPrecipSituation", measures.PRECIPITATION_TYPE, codes=_SITUATION),
+)
+_BY_KEY = {key(each.name): each for each in OBJECTS}
+_IN_NAME = re.compile(rf"({'|'.join(_BY_KEY)})(?:index)?(\d\d?)?([a-z]\w*)?")
+_MODULE_OR_PATH = re.compile(r".*(?:::|[./])(?=ess|windsensor)", re.IGNORECASE)
+
+
+def object_in(column: str) -> tuple[EssObject, int, Unit | None] | None:
+    """The object, sensor and any other unit in a name such as ``NTCIP1204::essSurfaceTemperature.2``."""
+    name = _MODULE_OR_PATH.sub("", column)
+    match = _IN_NAME.fullmatch(measures.measure_key(name)) or _IN_NAME.fullmatch(key(name))
+    if not match:
+        return None
+    found = _BY_KEY[match[1]]
+    if match[3] and match[3] not in found.measure.units:
+        return None
+    # Objects outside a table carry the index 0.
+    sensor = found.first_sensor + max(int(match[2] or 1), 1) - 1
+    return found, sensor, found.measure.units.get(match[3])
+
+
+def usual_object(measure: Measure) -> EssObject | None:
+    """The object that holds a measure, where the log's own name for the column does not say."""
+    return next((each for each in OBJECTS if each.measure is measure), None)

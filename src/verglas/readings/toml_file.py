@@ -1,0 +1,28 @@
+"""A TOML file as editors and word processors save it."""
+
+import tomllib
+from pathlib import Path
+from typing import Any
+
+from verglas.errors import VerglasError
+from verglas.readings.decoding import as_utf8
+from verglas.readings.notes import Notes
+
+
+def read_toml(path: str | Path, what: str, most_bytes: int) -> dict[str, Any]:
+    """The file's keys and values. ``what`` is the kind of file, for a refusal."""
+    try:
+        with Path(path).open("rb") as file:
+            content = file.read(most_bytes + 1)
+        if len(content) > most_bytes:
+            raise VerglasError(f"{path}: larger than the limit of {most_bytes >> 20} MiB for a {what}.")
+        text = b"".join(as_utf8(str(path), [content], None, Notes())).decode()
+        return tomllib.loads(text.replace("\xa0", " ").replace("\r\n", "\n").replace("\r", "\n"))
+    except VerglasError:
+        raise
+    except OSError as error:
+        raise VerglasError(f"{path}: cannot read the {what}: {error.strerror}.") from error
+    except (ValueError, RecursionError) as error:
+        raise VerglasError(
+            f'{path}: not valid TOML: {error}. Write each setting as name = "value", with plain quotes.'
+        ) from error
