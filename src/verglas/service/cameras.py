@@ -179,6 +179,9 @@ class CameraDesk:
         """How the latest retraining stands."""
         return self._models.training()
 
+    def close(self) -> None:
+        """Let go of the cluster."""
+
     def _eye(self, site_id: str) -> _Eye:
         self._situation.site(site_id, Source.CAMERA)
         return self._eyes[site_id]

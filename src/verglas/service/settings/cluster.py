@@ -1,7 +1,24 @@
 """The settings of a Dask cluster."""
 
-from verglas.service.settings.kinds import Section
+from pydantic import field_validator
+
+from verglas.service.settings.kinds import Place, Section
+from verglas.workers.addresses import scheduler_address
 
 
 class ClusterSettings(Section):
-    """Other machines that analyse the pictures."""
+    """Other machines that analyse the pictures. While they cannot, this one does, and a banner says so."""
+
+    scheduler: str
+    """The Dask scheduler, as `tcp://HOST:PORT` or `tls://HOST:PORT`. Whoever can reach it can run code here."""
+    tls_ca_file: Place | None = None
+    """For `tls://`: the PEM certificate of the authority that signed the cluster's certificates."""
+    tls_cert: Place | None = None
+    """For `tls://`: this machine's PEM certificate."""
+    tls_key: Place | None = None
+    """For `tls://`: the PEM file with that certificate's private key."""
+
+    @field_validator("scheduler")
+    @classmethod
+    def _is_address(cls, text: str) -> str:
+        return scheduler_address(text)

@@ -1,0 +1,56 @@
+"""Working through a stream in order and in flat memory, by default on this machine's threads."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from typing import TypeVar
+
+from threadpoolctl import ThreadpoolController
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+_MOST_THREADS = 8
+
+
+class _Threads(ThreadPoolExecutor):
+    def __init__(self, count: int) -> None:
+        super().__init__(count, "verglas-worker")
+        self.appetite = count + 1
+
+
+@contextmanager
+def running_on(executor: Executor | None) -> Iterator[Executor]:
+    """``executor`` or, without one, as many threads as NumPy and Numba would use.
+
+    Either way NumPy gets one thread meanwhile. So sums come out the same wherever they are made, and a job
+    inside a job gets a single thread.
+    """
+    pools = ThreadpoolController()
+    allowed = [pool["num_threads"] for pool in pools.select(user_api="blas").info()]
+    allowed.append(int(os.environ.get("NUMBA_NUM_THREADS") or os.cpu_count() or 1))
+    with pools.limit(limits=1):
+        if executor is not None:
+            yield executor
+        else:
+            with _Threads(min(_MOST_THREADS, *allowed)) as threads:
+                yield threads
+
+
+def in_order(
+    work: Callable[[Item], Result], items: Iterable[Item], executor: Executor | None = None
+) -> Iterator[Result]:
+    """Like ``map``, with no more items under way than keep the executor busy: its ``appetite``."""
+    pending: deque[Future[Result]] = deque()
+    with running_on(executor) as executor:
+        try:
+            for item in items:
+                pending.append(executor.submit(work, item))
+                while len(pending) > getattr(executor, "appetite", 2 * _MOST_THREADS):
+                    yield pending.popleft().result()
+            while pending:
+                yield pending.popleft().result()
+        finally:
+            for future in pending:
+                future.cancel()
