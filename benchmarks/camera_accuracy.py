@@ -17,8 +17,8 @@ from verglas.camera.road import NOT_ROAD, STATE_CODES
 from verglas.camera.sources import VIDEO_SUFFIXES, read_files
 from verglas.camera.training import Lessons
 from verglas.camera.views import DEGRADATIONS, degraded
-from verglas.camera.workers import in_parallel
 from verglas.surface import KNOWN_STATES, State
+from verglas.workers import in_order
 
 ALL_ROAD = Road.from_polygons([[(0, 0), (1, 0), (1, 1), (0, 1)]])
 BLOCKS_OF_32 = Grid(8, 8, 32, 32)
@@ -72,7 +72,7 @@ def street_scores(name, lessons, models):
         verdicts = model.classify(rgb, road), model.classify(rgb)
         return truths, answers, overlap, state_of_pixels(codes), *verdicts
 
-    rows = in_parallel(tested, zip(lessons.examples, models, strict=True))
+    rows = in_order(tested, zip(lessons.examples, models, strict=True))
     truths, answers, overlaps, states, given, found = zip(*rows, strict=True)
     truths, answers = np.concatenate(truths), np.concatenate(answers)
     baseline = f"always dry {np.mean(truths == State.DRY):.3f}"
@@ -100,7 +100,7 @@ def street(lessons=None):
         how = DEGRADATIONS[index % len(DEGRADATIONS)]
         return models[index].classify(degraded(rgb, how, np.random.default_rng(index))).state
 
-    answers = list(in_parallel(tested, range(len(models))))
+    answers = list(in_order(tested, range(len(models))))
     for first, how in enumerate(DEGRADATIONS):
         part = slice(first, None, len(DEGRADATIONS))
         report_frames(f"Deep, street-masks: a quarter of the frames, {how}", states[part], answers[part])
@@ -110,7 +110,7 @@ def concrete(lessons=None):
     """Deep models on rscd-concrete, five folds by date, from scratch."""
     lessons = lessons or Lessons.read(examples_of("rscd-concrete", ALL_ROAD), DeepFeatures(), None)
     pairs = zip(lessons.examples, fold_models(lessons), strict=True)
-    answers = in_parallel(lambda pair: pair[1].classify(pair[0].picture).state, pairs)
+    answers = in_order(lambda pair: pair[1].classify(pair[0].picture).state, pairs)
     report_frames("Deep, rscd-concrete", [example.state for example in lessons.examples], list(answers))
 
 

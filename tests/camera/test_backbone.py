@@ -10,6 +10,7 @@ import pytest
 from huggingface_hub import hf_hub_download
 
 from verglas.camera import backbone
+from verglas.camera.blocks import Grid
 from verglas.camera.graph import dinov2_graph
 from verglas.errors import VerglasError
 
@@ -80,10 +81,9 @@ def test_a_folder_of_weights_works_and_a_damaged_cache_mends_itself(default, pic
 def test_a_model_travels_with_its_backbone(default, picture, monkeypatch):
     packed = pickle.dumps(default)
     monkeypatch.delattr(backbone, "_load")
-    first, second = pickle.loads(packed).features, pickle.loads(packed).features
-    assert first._backbone is second._backbone
+    grid = Grid.of_frame(224, 224)
     np.testing.assert_array_equal(
-        first._backbone.patches(picture), default.features._backbone.patches(picture)
+        pickle.loads(packed).features.cells(picture, grid), default.features.cells(picture, grid)
     )
 
 

@@ -2,9 +2,8 @@
 
 import hashlib
 import os
-from collections.abc import Callable
 from contextlib import suppress
-from functools import cache, lru_cache
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +15,7 @@ from platformdirs import user_cache_path
 from verglas.atomic import replacing
 from verglas.camera.pictures import Pixels, resized
 from verglas.errors import VerglasError
+from verglas.workers import SentOnce
 
 NAME = "facebook/dinov2-small"
 SHA256 = "ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1"
@@ -31,7 +31,7 @@ _MEND = (
 )
 
 
-class Backbone:
+class Backbone(SentOnce):
     """DINOv2-small on one thread. Many threads may call it at once, which beats many threads in one call.
 
     It travels to another process as its graph (23 MB), and needs no files or network there.
@@ -44,19 +44,13 @@ class Backbone:
         options.log_severity_level = 4
         self._session = onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
 
-    def __reduce__(self) -> tuple[Callable[[bytes], "Backbone"], tuple[bytes]]:
-        return _arrived, (self._graph,)
+    def __reduce__(self) -> tuple[type["Backbone"], tuple[bytes]]:
+        return Backbone, (self._graph,)
 
     def patches(self, rgb: Pixels) -> NDArray[np.float32]:
         """The features of a picture squashed to a square: (16, 16, 1536)."""
         (tokens,) = self._session.run(None, {"picture": resized(rgb, SIDE, SIDE)})
         return tokens[0, 1:].reshape(PATCHES, PATCHES, -1)
-
-
-@lru_cache(maxsize=1)
-def _arrived(graph: bytes) -> Backbone:
-    """All the models that a worker receives share one backbone."""
-    return Backbone(graph)
 
 
 def load_backbone(weights: str | Path | None = None) -> Backbone:

@@ -16,6 +16,7 @@ from verglas.camera.road import Road
 from verglas.camera.verdict import Verdict, verdict_of_blocks
 from verglas.modelfile import ModelFile, opened
 from verglas.surface import State
+from verglas.workers import SentOnce
 
 DEFAULT_MODEL = Path(__file__).with_name("default.verglas")
 LEAST_ROAD = 0.015
@@ -32,7 +33,7 @@ _SMALLEST_DRY_ROAD = 0.03
 
 
 @dataclass(frozen=True, eq=False)
-class CameraModel:
+class CameraModel(SentOnce):
     """Features, a head that tells ``states`` apart, and one that finds the road. Threads may share it."""
 
     features: Features
