@@ -23,16 +23,20 @@ _LUMA = np.array([0.2125, 0.7154, 0.0721], dtype=np.float32)
 class Look:
     """A sample of a frame's pixels, about 256 to a side whatever its size. Levels run from 0 to 255."""
 
-    rgb: NDArray[np.float32]
+    rgb: Pixels
+    """(3, height, width), as a colour's plane is quicker to work on than every third byte."""
 
     @classmethod
     def at(cls, frame: Pixels) -> "Look":
         down, across = (max(1, round(side / _SAMPLE_SIDE)) for side in frame.shape[:2])
-        return cls(np.ascontiguousarray(frame[::down, ::across].transpose(2, 0, 1), dtype=np.float32))
+        return cls(np.ascontiguousarray(frame[::down, ::across].transpose(2, 0, 1)))
 
     @cached_property
     def grey(self) -> NDArray[np.float32]:
-        return np.einsum("c,cyx->yx", _LUMA, self.rgb)
+        grey: NDArray[np.float32] = _LUMA[0] * self.rgb[0]
+        grey += _LUMA[1] * self.rgb[1]
+        grey += _LUMA[2] * self.rgb[2]
+        return grey
 
     @cached_property
     def scene(self) -> NDArray[np.float32]:
@@ -43,7 +47,7 @@ class Look:
     @cached_property
     def monochrome(self) -> bool:
         """As from a camera that has switched to infrared."""
-        red, green, blue = self.rgb[:, ::3, ::3]
+        red, green, blue = self.rgb[:, ::3, ::3].astype(np.int16)
         return bool(np.mean(np.abs(red - green) + np.abs(blue - green) > 4) < 0.03)
 
     @cached_property
@@ -53,11 +57,11 @@ class Look:
 
     def flatness(self) -> float:
         """The share of pixels that equal their neighbours. Drawings have many, and photographs few."""
-        same_across, same_down = (
-            self.grey[1:, 1:] == self.grey[1:, :-1],
-            self.grey[1:, 1:] == self.grey[:-1, 1:],
-        )
-        return float(np.mean(same_across & same_down))
+        # As one long line, which compares several times faster than a window of the picture does.
+        levels, width = self.grey.ravel(), self.grey.shape[1]
+        same = (levels[width:] == levels[width - 1 : -1]) & (levels[width:] == levels[:-width])
+        same[::width] = False
+        return np.count_nonzero(same) / (len(same) - len(same) // width)
 
     def sharpness(self) -> float:
         """Fine detail against coarse, in the less sharp direction. Sums of three damp the noise."""
@@ -67,8 +71,8 @@ class Look:
         for lines in (middle, middle.T):
             quiet = lines[:, :-2:3] + lines[:, 1:-1:3] + lines[:, 2::3]
             fine, coarse = quiet[4:] - 2 * quiet[2:-2] + quiet[:-4], quiet[8:] - quiet[:-8]
-            ratios.append(np.sqrt(np.square(fine).mean() / (np.square(coarse).mean() + 1e-6)))
-        return float(min(ratios))
+            ratios.append(_mean_square(fine) / (_mean_square(coarse) + 1e-6))
+        return float(np.sqrt(min(ratios)))
 
     @cached_property
     def _levels(self) -> NDArray[np.float32]:
@@ -92,9 +96,11 @@ class Look:
     def night(self) -> bool:
         """Whether the frame is dim, dark where the sky would be, lit by sodium lamps, or infrared."""
         height = len(self.grey)
-        upper = np.sort(self.rgb[:, height // 12 : height // 3 : 2, ::2].max(axis=0), axis=None)
+        upper = np.sort(
+            self.rgb[:, height // 12 : height // 3 : 2, ::2].max(axis=0), axis=None, kind="stable"
+        )
         sky = upper[len(upper) * 3 // 4]
-        red, green, blue = self.rgb[:, height // 2 :: 3, ::3].mean(axis=(1, 2))
+        red, green, blue = self.rgb[:, height // 2 :: 3, ::3].astype(np.float32).mean(axis=(1, 2))
         # A colour sensor without its infrared filter sees everything in purple.
         if min(red, blue) > _PURPLE * green:
             return True
@@ -108,6 +114,11 @@ class Look:
             return False
         change = np.abs(self.scene - other.scene)
         return bool(change.mean() < 0.25 and np.mean(change > 6) < 0.001)
+
+
+def _mean_square(levels: NDArray[np.float32]) -> float:
+    line = levels.ravel("K")
+    return float(line @ line) / len(line)
 
 
 def road_brightness(rgb: Pixels, counted: NDArray[np.bool_]) -> float:

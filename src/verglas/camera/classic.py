@@ -17,6 +17,7 @@ FEATURE_NAMES = (
     *("energy", "entropy", "contrast", "correlation"),
 )
 _LEVELS = 16
+# As verglas.compiled.kernel, with fast maths: sums run on vector instructions only if they may be reordered.
 _compiled: dict[str, Any] = {"cache": True, "nogil": True, "fastmath": True, "error_model": "numpy"}
 
 
@@ -80,8 +81,8 @@ def _moments(channel: Any, out: Any) -> None:
 
 
 @njit(**_compiled)
-def _count_pairs(grey: Any, width: int, corners: Any, diagonals: Any, triples: Any, pairs: Any) -> None:
-    """Fill ``pairs`` with the co-occurrences across, down, and along both diagonals.
+def _count_pairs(grey: Any, width: int, corners: Any, diagonals: Any, triples: Any, pairs: Any) -> Any:
+    """Fill ``pairs`` with the co-occurrences across, down, and along both diagonals; return the grey range.
 
     A pixel with its right and lower neighbours holds three of the four directions, so one count of
     that triple does the work of three.
@@ -91,7 +92,11 @@ def _count_pairs(grey: Any, width: int, corners: Any, diagonals: Any, triples: A
     for i in range(cells):
         corners[i] = (grey[i] << 8) | (right[i] << 4) | below[i]
         diagonals[i] = (grey[i] << 4) | opposite[i]
-    triples[:] = 0
+    low = high = grey[0]
+    for i in range(len(grey)):
+        low, high = min(low, grey[i]), max(high, grey[i])
+    darkest, brightest = np.int64(low), np.int64(high)
+    triples[darkest * _LEVELS**2 : (brightest + 1) * _LEVELS**2] = 0
     pairs[:] = 0
     falling = pairs[3].reshape(-1)
     for start in range(0, cells, width):
@@ -102,28 +107,36 @@ def _count_pairs(grey: Any, width: int, corners: Any, diagonals: Any, triples: A
         pairs[1, grey[start + width - 1], below[start + width - 1]] += 1
     for i in range(cells + 1, len(grey) - 1):
         pairs[0, grey[i], right[i]] += 1
-    for here in range(_LEVELS):
-        for beside in range(_LEVELS):
+    # Runs of neighbouring counts, which add up on vector instructions.
+    across, down, rising = pairs[0].reshape(-1), pairs[1], pairs[2].reshape(-1)
+    for here in range(darkest, brightest + 1):
+        plane = triples[here * _LEVELS**2 :]
+        for i in range(_LEVELS**2):
+            rising[i] += plane[i]
+        for beside in range(darkest, brightest + 1):
+            line, total = plane[beside * _LEVELS :], 0
             for under in range(_LEVELS):
-                count = triples[np.uint64((here * _LEVELS + beside) * _LEVELS + under)]
-                pairs[0, here, beside] += count
-                pairs[1, here, under] += count
-                pairs[2, beside, under] += count
+                total += line[under]
+                down[here, under] += line[under]
+            across[here * _LEVELS + beside] += total
+    return darkest, brightest
 
 
 @njit(**_compiled)
-def _texture(counts: Any) -> tuple[float, float, float, float]:
-    total = 2.0 * counts.sum()
+def _texture(counts: Any, darkest: int, brightest: int) -> tuple[float, float, float, float]:
+    """The matrix is symmetric, so a cell off its diagonal stands for two."""
+    unit = 0.5 / counts.sum()
     energy = entropy = contrast = mean = square = 0.0
-    for cell in range(_LEVELS**2):
-        i, j = divmod(cell, _LEVELS)
-        share = (counts[i, j] + counts[j, i]) / total
-        if share > 0:
-            energy += share * share
-            entropy -= share * np.log(share)
-            contrast += share * (i - j) ** 2
-            mean += share * i
-            square += share * i * i
+    for i in range(darkest, brightest + 1):
+        for j in range(i, brightest + 1):
+            share = (counts[i, j] + counts[j, i]) * unit
+            if share > 0:
+                weight = share if i == j else 2 * share
+                energy += weight * share
+                entropy -= weight * np.log(share)
+                contrast += weight * (i - j) ** 2
+                mean += weight * (i + j) / 2
+                square += weight * (i * i + j * j) / 2
     variance = square - mean * mean
     return energy, entropy, contrast, 1 - contrast / (2 * variance) if variance > 1e-11 else 1.0
 
@@ -148,8 +161,8 @@ def _all_blocks(lines: Any, height: int, width: int) -> Any:
             _convert(pixels, hsv[0], hsv[1], hsv[2], grey)
             for channel in range(3):
                 _moments(hsv[channel], features[row, column, 3 * channel :])
-            _count_pairs(grey, width, corners, diagonals, triples, pairs)
+            darkest, brightest = _count_pairs(grey, width, corners, diagonals, triples, pairs)
             for direction in range(4):
-                for index, measure in enumerate(_texture(pairs[direction])):
+                for index, measure in enumerate(_texture(pairs[direction], darkest, brightest)):
                     features[row, column, 9 + index] += measure / 4
     return features
