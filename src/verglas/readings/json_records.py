@@ -113,19 +113,19 @@ def _is_record(line: bytes) -> bool:
 def _frame(name: str, records: list[Any]) -> pl.DataFrame:
     if not all(isinstance(record, dict) for record in records):
         raise NotThisTable(f'{name}: not a table. Each JSON record must be an object: {{"time": ...}}.')
-    rows = [dict(_cells(record, "")) for record in records]
+    rows = [dict(flat_cells(record)) for record in records]
     keys = dict.fromkeys(chain.from_iterable(rows))
     if len(keys) > MAX_COLUMNS:
         raise VerglasError(f"{name}: has more than the limit of {MAX_COLUMNS:,} columns.")
     return pl.DataFrame([pl.Series(key, [row.get(key) for row in rows], pl.String) for key in keys])
 
 
-def _cells(record: dict[str, Any], prefix: str) -> Iterator[tuple[str, str | None]]:
+def flat_cells(record: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, str | None]]:
     """Nested objects and lists of values become columns: ``road.temp``, ``bins.0``."""
     for key, value in record.items():
         if isinstance(value, dict | list) and prefix.count(".") < 8:
             inner = value if isinstance(value, dict) else {str(at): item for at, item in enumerate(value)}
-            yield from _cells(inner, f"{prefix}{key}.")
+            yield from flat_cells(inner, f"{prefix}{key}.")
         elif value is None:
             yield prefix + key, None
         else:

@@ -1,0 +1,122 @@
+"""Checks for model files that carry no checksums, as the first release wrote them.
+
+Their layouts no longer change, so they stand here together. Each engine checks what only it can know.
+"""
+
+import json
+from collections.abc import Mapping
+from fnmatch import filter as matching
+from itertools import pairwise
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+if TYPE_CHECKING:
+    from verglas.modelfile import ModelFile
+
+
+class _Part(NamedTuple):
+    """Arrays whose names fit a pattern. Axes of one name have one length, and ``_`` may have any."""
+
+    axes: str
+    numbers: str = "f"
+    has_gaps: bool = False
+
+
+_NUMBER = _Part("")
+_MAY_BE_BLANK = {"stand_ins", "pairs", "coefficients", "svm_support", "svm_weights", "road_kinds", "nodes"}
+
+
+def _machine(prefix: str) -> dict[str, _Part]:
+    return {
+        f"{prefix}svm_gamma": _NUMBER,
+        f"{prefix}svm_support": _Part(f"{prefix}vectors {prefix}features"),
+        f"{prefix}svm_weights": _Part(f"{prefix}vectors {prefix}outputs"),
+        f"{prefix}svm_intercepts": _Part(f"{prefix}outputs"),
+        f"{prefix}svm_classes": _Part("_", "i"),
+    }
+
+
+def _head(prefix: str) -> dict[str, _Part]:
+    return _machine(prefix) | {
+        f"{prefix}mean": _Part(f"{prefix}features"),
+        f"{prefix}scale": _Part(f"{prefix}features"),
+        f"{prefix}weights": _Part("_ _"),
+        f"{prefix}landmarks": _Part(f"_ {prefix}features"),
+        f"{prefix}reach": _NUMBER,
+    }
+
+
+_LAYOUTS = {
+    "nowcast": {
+        "scaling/centre": _Part("features", has_gaps=True),
+        "scaling/spread": _Part("features", has_gaps=True),
+        "scaling/curve_size": _Part("_ leads", has_gaps=True),
+        "calibration/band": _Part("leads"),
+        "calibration/lowest_spread": _NUMBER,
+        "layer/*": _Part("networks _ _"),
+    },
+    "whole-night": {
+        "layer/*": _Part("_ _"),
+        "widening": _Part("48"),
+        "centre": _Part("terms"),
+        "covariance": _Part("terms terms"),
+    },
+    "icing duration": {
+        **dict.fromkeys(("lowest", "highest", "centres", "spreads", "input_weights"), _Part("inputs", "if")),
+        "stand_ins": _Part("inputs", has_gaps=True),
+        "pairs": _Part("pairs 2", "i"),
+        "coefficients": _Part("pairs _"),
+        "target_*": _NUMBER,
+        "margins": _Part("2"),
+        **_machine(""),
+    },
+    "camera": _head("state_") | _head("road_") | {"road_kinds": _Part("_ _")},
+    "radar": {
+        "calibration": _Part("_"),
+        "screen/anchor_labels": _Part("_", "i"),
+        "similarity/k": _Part("", "i"),
+        "similarity/roots": _Part("_", "i"),
+    },
+    "cases": {
+        "values": _Part("cases _", has_gaps=True),
+        "order": _Part("cases", "iu"),
+        "nodes": _Part("_ 3", "i"),
+        "tree_nodes": _Part("_ 5"),
+        "tree_roots": _Part("_", "i"),
+    },
+}
+
+
+def check_unsealed(stored: "ModelFile") -> None:
+    """Raise ``ValueError`` for a part of the wrong type or shape, or one that holds no numbers."""
+    if not all(isinstance(name, str) for name in stored.inputs):
+        raise ValueError("its card names no inputs")
+    if stored.kind in ("camera", "radar"):
+        json.dumps(stored.settings, allow_nan=False)
+    lengths = {"inputs": len(stored.inputs)}
+    for pattern, part in _LAYOUTS.get(stored.kind, {}).items():
+        for name in matching(stored.arrays, pattern):
+            array, axes = stored.arrays[name], part.axes.split()
+            shape = tuple(
+                length if axis == "_" else int(axis) if axis.isdigit() else lengths.setdefault(axis, length)
+                for axis, length in zip(axes, array.shape, strict=False)
+            )
+            if array.dtype.kind not in part.numbers or (array.ndim, array.shape) != (len(axes), shape):
+                raise ValueError(f"{name} has the wrong type or shape")
+            known = array[~np.isnan(array)] if part.has_gaps else array
+            is_blank = not known.size and name not in _MAY_BE_BLANK
+            if is_blank or not np.isfinite(known).all():
+                raise ValueError(f"{name} lacks its numbers")
+    _check_together(stored.arrays)
+
+
+def _check_together(arrays: Mapping[str, NDArray[Any]]) -> None:
+    if ("tree_nodes" in arrays) != ("tree_roots" in arrays):
+        raise ValueError("half of its trees are lost")
+    if depth := len(matching(arrays, "layer/*")):
+        layers = [arrays[f"layer/{at}"] for at in range(max(depth, 2))]
+        # Each layer has a row for each output of the one before, and one for its bias.
+        if any(before.shape[-1] + 1 != after.shape[-2] for before, after in pairwise(layers)):
+            raise ValueError("its layers do not fit together")
