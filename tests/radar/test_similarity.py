@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.special import softmax
 from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.metrics.pairwise import cosine_similarity
 from sklearn.naive_bayes import GaussianNB
@@ -14,7 +15,6 @@ from sklearn.svm import LinearSVC
 
 from verglas.radar.calibration import fit_calibration
 from verglas.radar.cosine_index import CosineIndex
-from verglas.radar.similarity.base import softmax
 from verglas.radar.similarity.bayes import NaiveBayes
 from verglas.radar.similarity.cosine import TopCosines
 from verglas.radar.similarity.forest import Forest, features
@@ -75,7 +75,7 @@ def test_calibration_finds_the_true_odds_whatever_the_class_shares():
     codes = (random.random(20_000) < 0.1).astype(np.int64)
     value = random.normal(2 * codes - 1.0, 1)  # The log likelihood ratio is twice this.
     *bias, factor = fit_calibration(np.c_[np.zeros(len(value)), 50 * value], codes)
-    assert softmax(factor * np.array([[0, 0], [0, 50.0]]) + bias)[:, 1] == pytest.approx(
+    assert softmax(factor * np.array([[0, 0], [0, 50.0]]) + bias, axis=1)[:, 1] == pytest.approx(
         [0.5, 0.88], abs=0.03
     )
 

@@ -14,8 +14,6 @@ Flags: TypeAlias = NDArray[np.bool_]
 Step: TypeAlias = Callable[[], None]
 """Reads the arrays that it was bound to, and writes its results into others."""
 
-kernel = numba.njit(cache=True, nogil=True, error_model="numpy")
-
 
 def bound(function: Any, *arguments: object) -> Step:
     """Fix a kernel's arguments. Numba then works out their types once, which costs more than a reading."""

@@ -13,8 +13,9 @@ import numba
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from verglas.compiled import kernel
 from verglas.errors import VerglasError
-from verglas.radar.compiled import Floats, Integers, kernel
+from verglas.radar.compiled import Floats, Integers
 from verglas.radar.cosine_kernel import STRIP, search
 
 _LEAF = 4 * STRIP

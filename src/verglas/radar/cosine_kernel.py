@@ -15,7 +15,8 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
-from verglas.radar.compiled import Floats, Integers, kernel
+from verglas.compiled import kernel
+from verglas.radar.compiled import Floats, Integers
 
 STRIP = 64  # Readings compared in one step: a bit of the answer for each.
 _GROUP = 4  # Queries compared in one step.
@@ -40,7 +41,9 @@ def search(
     floors = np.full(count, -np.inf, np.float32)  # Nothing lower can be among a query's best.
     for query in range(count):
         if not queries[query].any():
-            cosines[query], rows[query], floors[query] = 0.0, np.arange(last + 1), np.inf
+            floors[query] = np.inf
+            for place in range(last + 1):
+                cosines[query, place], rows[query, place] = 0.0, place
 
     single = queries.astype(np.float32)
     waiting = np.zeros(count + _GROUP, np.int64)  # A last, short group is filled up with any query.

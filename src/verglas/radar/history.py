@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from verglas.radar.compiled import Floats, Step, bound, kernel
+from verglas.compiled import kernel
+from verglas.radar.compiled import Floats, Step, bound
 
 SPANS = (2.0, 8.0, 32.0)
 """In usual steps. Stored models depend on these."""

@@ -5,7 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from verglas.radar.compiled import Flags, Floats, Integers, kernel
+from verglas.compiled import kernel
+from verglas.radar.compiled import Flags, Floats, Integers
+from verglas.radar.log import LARGEST_VALUE
 
 GAP_STEPS = 30.0
 """After this many usual steps without a reading that counts, nothing earlier is remembered."""
@@ -119,7 +121,7 @@ def _judge(screen: Screen, memory: ScreenMemory, reading: Floats, saturated: boo
         repeats = memory.repeats[channel] + 1 if value == memory.previous[channel] else 0.0
         memory.repeats[channel], memory.previous[channel] = repeats, value
         beyond = max(low - value, value - high) / (high - low)
-        unreadable = not abs(value) < 1e30
+        unreadable = not abs(value) < LARGEST_VALUE
         at_rail = (value == 0 and beyond > 0) or (repeats > 0 and beyond > 0.5)
         if unreadable or at_rail or repeats >= screen.stuck_after[channel]:
             missing += unreadable
@@ -162,9 +164,12 @@ def first_within_reach(anchors: Floats, reach: Floats, position: Floats, start: 
 @kernel
 def _mend(screen: Screen, position: Floats, reading: Floats) -> Finding:
     """Fill the dead channels from the anchors that are nearest on the live ones."""
+    # Plain loops, since each array operation adds a tenth of a second to the first run's compiling.
     nearest = np.zeros(min(_NEIGHBOURS, len(screen.anchors)), np.int64)
     distances = np.full(len(nearest), np.inf)
-    labels = screen.anchor_labels.max() + 1
+    labels = 0
+    for label in screen.anchor_labels:
+        labels = max(labels, label + 1)
     totals, in_reach = np.zeros((labels, len(position))), np.zeros(labels)
     for anchor in range(len(screen.anchors)):
         distance = 0.0
@@ -184,23 +189,28 @@ def _mend(screen: Screen, position: Floats, reading: Floats) -> Finding:
     # Every label within reach has a say, or the commonest would fill the neighbours and decide the answer.
     for label in range(labels):
         for other in range(label):
-            if in_reach[label] and in_reach[other]:
-                difference = totals[label] / in_reach[label] - totals[other] / in_reach[other]
-                if _lies_in_dead_channels(difference, position):
-                    return Finding.AMBIGUOUS
+            if (
+                in_reach[label]
+                and in_reach[other]
+                and _differ_where_dead(totals, in_reach, label, other, position)
+            ):
+                return Finding.AMBIGUOUS
     for channel in range(len(position)):
         if np.isnan(position[channel]):
-            guess = screen.anchors[nearest, channel].mean()
+            guess = 0.0
+            for anchor in nearest:
+                guess += screen.anchors[anchor, channel] / len(nearest)
             reading[channel] = np.sinh(guess * screen.noise[channel]) * screen.knee[channel]
     return Finding.MENDED
 
 
 @kernel
-def _lies_in_dead_channels(difference: Floats, position: Floats) -> bool:
+def _differ_where_dead(totals: Floats, counts: Floats, label: int, other: int, position: Floats) -> bool:
     dead = live = 0.0
     for channel in range(len(position)):
+        difference = totals[label, channel] / counts[label] - totals[other, channel] / counts[other]
         if np.isnan(position[channel]):
-            dead += difference[channel] ** 2
+            dead += difference**2
         else:
-            live += difference[channel] ** 2
+            live += difference**2
     return dead > _TELLING_SHARE * (dead + live)

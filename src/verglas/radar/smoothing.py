@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from verglas.compiled import kernel
 from verglas.errors import VerglasError
-from verglas.radar.compiled import Floats, Integers, Step, bound, kernel
+from verglas.radar.compiled import Floats, Integers, Step, bound
 from verglas.surface import State, worst
 
 KINDS = ("none", "paper", "ema", "hmm")

@@ -60,9 +60,11 @@ def train(
     if (trust := best.smoothings["auto"].dry_trust) < _LOW_TRUST:
         notes.append(
             f"Held-out readings were often called dry when they were not, so dry's confidence is at most "
-            f"{trust:.2f}. Add readings of dry and of the surfaces most like it."
+            f"{trust:.2f}, and under 0.5 its state is unknown. Add readings of dry and of the surfaces most "
+            "like it."
         )
     training = {
+        **_period(log),
         "readings": counts,
         "filtered_out": log.height - len(examples.codes),
         "similarity": similarity,
@@ -126,6 +128,13 @@ def states_in_use(states: Mapping[str, str], log: pl.DataFrame) -> dict[str, str
     """The part of a mapping of labels to states that concerns ``log``."""
     used = {label.casefold() for label in log["label"].drop_nulls().unique()}
     return {label: state for label, state in states.items() if label.casefold() in used}
+
+
+def _period(log: pl.DataFrame) -> dict[str, str]:
+    if clock_kind(log) != "dates and times":
+        return {}
+    first, last = log.select(first=pl.col("time").min(), last=pl.col("time").max()).row(0)
+    return {"from": first.isoformat(), "until": last.isoformat()}
 
 
 def _notes(counts: dict[str, int], states: list[State], rows: int) -> list[str]:

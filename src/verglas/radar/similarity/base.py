@@ -52,12 +52,6 @@ def unit_range(values: Floats) -> tuple[Floats, Floats]:
     return values.min(axis=0), np.where(span > 0, span, 1.0)
 
 
-def softmax(scores: Floats) -> Floats:
-    """Shares that sum to 1 in each row."""
-    shares = np.exp(scores - scores.max(axis=1, keepdims=True))
-    return shares / shares.sum(axis=1, keepdims=True)
-
-
 def require(consistent: object) -> None:
     """Compiled code checks no index, so a damaged model must be stopped before it."""
     if not consistent:

@@ -5,8 +5,9 @@ from typing import Self
 
 import numpy as np
 
-from verglas.radar.compiled import Floats, Integers, Step, bound, kernel
-from verglas.radar.similarity.base import Similarity, require, softmax, unit_range
+from verglas.compiled import kernel
+from verglas.radar.compiled import Floats, Integers, Step, bound
+from verglas.radar.similarity.base import Similarity, require, unit_range
 
 TOLERANCE = 0.03
 """The paper's three percentage points: no channel's deviation is taken to be less of its range."""
@@ -40,7 +41,9 @@ class NaiveBayes(Similarity):
         return bound(_log_posteriors, self.means, 1 / self.deviations, constant, inputs, scores)
 
     def similarities(self, scores: Floats) -> Floats:
-        return softmax(scores)
+        from scipy.special import softmax
+
+        return softmax(scores, axis=1)
 
 
 @kernel

@@ -6,11 +6,12 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from verglas.radar.compiled import Floats, Integers, Step, bound, kernel
+from verglas.compiled import kernel
+from verglas.radar.compiled import Floats, Integers, Step, bound
 from verglas.radar.history import SPANS
 from verglas.radar.log import thinned
 from verglas.radar.screen_fit import knee_of
-from verglas.radar.similarity.base import Similarity, require, softmax
+from verglas.radar.similarity.base import Similarity, require
 
 _TREES = 64
 _MOST_PER_LABEL = 2500
@@ -35,6 +36,7 @@ class Forest(Similarity):
 
     @classmethod
     def fit(cls, inputs: Floats, codes: Integers, seed: int = 0) -> Self:
+        from sklearn import config_context
         from sklearn.ensemble import ExtraTreesClassifier
 
         rows = thinned(codes, _MOST_PER_LABEL)
@@ -44,7 +46,10 @@ class Forest(Similarity):
         leaf = np.clip(len(rows) // 50, 1, SPANS[-1]) if cls.remembers else np.clip(len(rows) // 200, 1, 10)
         forest = ExtraTreesClassifier(
             _TREES, min_samples_leaf=int(leaf), class_weight="balanced", random_state=seed % 2**32
-        ).fit(features(knee, not cls.remembers, inputs[rows]), codes[rows])
+        )
+        # Checking the same settings for every tree takes longer than growing a small one.
+        with config_context(assume_finite=True, skip_parameter_validation=True):
+            forest.fit(features(knee, not cls.remembers, inputs[rows]), codes[rows])
 
         trees = [estimator.tree_ for estimator in forest.estimators_]
         roots = np.cumsum([0] + [tree.node_count for tree in trees[:-1]])
@@ -79,7 +84,9 @@ class Forest(Similarity):
         return bound(_log_votes, *self.arrays().values(), not self.remembers, inputs, scores)
 
     def similarities(self, scores: Floats) -> Floats:
-        return softmax(scores)
+        from scipy.special import softmax
+
+        return softmax(scores, axis=1)
 
 
 class HistoryForest(Forest):

@@ -6,7 +6,8 @@ from typing import Self
 
 import numpy as np
 
-from verglas.radar.compiled import Floats, Integers, Step, bound, kernel
+from verglas.compiled import kernel
+from verglas.radar.compiled import Floats, Integers, Step, bound
 from verglas.radar.log import thinned
 from verglas.radar.similarity.base import Similarity, require, unit_range
 

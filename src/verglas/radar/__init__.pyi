@@ -1,0 +1,10 @@
+from .evaluation import evaluate as evaluate
+from .model import Model as Model
+from .simulation import simulated_log as simulated_log
+from .simulation import simulated_sweeps as simulated_sweeps
+from .smoothing import Smoothing as Smoothing
+from .sources import read_log as read_log
+from .stream import Decision as Decision
+from .stream import Stream as Stream
+from .training import add_readings as add_readings
+from .training import train as train
