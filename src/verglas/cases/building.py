@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from verglas import modelfile
 from verglas.cases import storage
 from verglas.cases.base import CaseBase
 from verglas.cases.learning import Weights
@@ -25,7 +26,7 @@ def build_file(
     Only a case base is ever replaced, and one that holds cases added since its build only by ``force``.
     """
     with storage.locked(output):
-        is_refit = len(sources) == 1 and storage.card_of(sources[0]) is not None
+        is_refit = len(sources) == 1 and storage.is_base(sources[0])
         if output.exists() and output.stat().st_size and not (is_refit and output.samefile(sources[0])):
             _check_replaceable(output, force)
         if is_refit and mapping != CaseMapping():
@@ -42,12 +43,11 @@ def build_file(
 
 
 def _check_replaceable(output: Path, force: bool) -> None:
-    card = storage.card_of(output)
-    if card is None:
+    if not storage.is_base(output):
         raise VerglasError(
             f"{output}: exists and is not a case base, so it is not replaced. Give another name."
         )
-    if (retained := card["training"].get("retained")) and not force:
+    if (retained := modelfile.read_card(output)["training"].get("retained")) and not force:
         raise VerglasError(
             f"{output}: holds {retained:,} cases that were added or corrected since it was built, and "
             f"they would be lost. Fit it again with 'cases build {output} -o {output}', give another "

@@ -3,14 +3,13 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 
 import polars as pl
 
 from verglas.cases.mapping import CaseMapping
 from verglas.cases.naming import columns_named
 from verglas.cases.roles import FIXED_NAMES
-from verglas.cases.storage import card_of
+from verglas.cases.storage import is_base
 from verglas.errors import VerglasError
 from verglas.readings import read_batches, read_table
 from verglas.readings.notes import listed
@@ -22,7 +21,7 @@ def paths_of(sources: Sources) -> list[str]:
     paths = [os.fspath(each) for each in ([sources] if isinstance(sources, str | os.PathLike) else sources)]
     for path in paths:
         # A base is a zip, which the reader would take for an export.
-        if card_of(Path(path)):
+        if is_base(path):
             raise VerglasError(f"{path}: this is a case base, not a table. To extend it, use 'cases add'.")
     return paths
 

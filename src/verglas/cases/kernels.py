@@ -13,6 +13,8 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
+from verglas.compiled import kernel
+
 Floats = NDArray[np.float64]
 Integers = NDArray[Any]
 
@@ -24,7 +26,6 @@ _LACKING_STEPS = 62
 _BILLION = 1e9
 _NO_CASE = 2**63 - 1
 
-_compiled = njit(cache=True, nogil=True, error_model="numpy")
 _inlined = njit(forceinline=True, error_model="numpy")
 
 
@@ -37,7 +38,7 @@ def _local(a: float, b: float, slope: float, period: float, step: float) -> floa
     return 1.0 if distance > 1.0 else distance
 
 
-@_compiled
+@kernel
 def local_distances(left: Floats, right: Floats, rules: Floats) -> Floats:
     """Compare two tables of cases row by row and feature by feature. NaN where either lacks the value."""
     distances = np.empty(left.shape)
@@ -47,7 +48,7 @@ def local_distances(left: Floats, right: Floats, rules: Floats) -> Floats:
     return distances
 
 
-@_compiled
+@kernel
 def split(values: Floats, rules: Floats, spreads: Floats) -> tuple[Integers, Integers]:
     """Group cases into a tree. Return the cases' order, and the nodes as start, end and first child.
 
@@ -102,7 +103,7 @@ def split(values: Floats, rules: Floats, spreads: Floats) -> tuple[Integers, Int
     return order, nodes[:used].copy()
 
 
-@_compiled
+@kernel
 def _cut(values: Floats, rows: Integers, f: int, low: float, high: float) -> float:
     """A value above ``low`` and at most ``high`` that halves a sample of the rows as nearly as any."""
     cut, best = high, len(rows)
@@ -116,7 +117,7 @@ def _cut(values: Floats, rows: Integers, f: int, low: float, high: float) -> flo
     return cut
 
 
-@_compiled
+@kernel
 def enclose(columns: Floats, nodes: Integers) -> Floats:
     """Each node's lowest and highest value per feature, followed by its first and last row."""
     boxes = np.empty((len(nodes), len(columns), 2))
@@ -189,14 +190,44 @@ def _score(
         distance = sums[i] / known if known > 0 else 1.0
         # A case with under half of the features asked would otherwise match by having so little to differ in.
         distance += (1 - distance) * (half - compared) * per_feature if compared < half else 0.0
-        keys[i] = (
-            (np.int64(np.int32(distance * _BILLION + 0.5)) << _DISTANCE_SHIFT)
-            | (np.int64(np.int32((asked - known) * steps + 0.999999)) << ROW_BITS)
-            | (LAST_ROW - np.int64(np.int32(columns[len(query), first + np.uint64(i)])))
-        )
+        keys[i] = _key(distance, (asked - known) * steps, columns[len(query), first + np.uint64(i)])
 
 
-@_compiled
+@_inlined
+def _score_complete(
+    columns: Floats, start: int, query: Floats, rules: Floats, asked: float, sums: Floats, keys: Integers
+) -> None:
+    """`_score` for cases that lack nothing, which need a third of the sums."""
+    first = np.uint64(start)
+    for i in range(LEAF):
+        sums[i] = 0.0
+    for f in range(len(query)):
+        value, weight, slope, period, step = query[f], rules[f, 0], rules[f, 1], rules[f, 2], rules[f, 3]
+        if value == value and weight > 0:
+            for i in range(LEAF):
+                sums[i] += weight * _local(value, columns[f, first + np.uint64(i)], slope, period, step)
+    for i in range(LEAF):
+        keys[i] = _key(sums[i] / asked, 0.0, columns[len(query), first + np.uint64(i)])
+
+
+@_inlined
+def _is_complete(boxes: Floats, node: int, query: Floats) -> bool:
+    gaps = 0
+    for f in range(len(query)):
+        gaps += query[f] == query[f] and boxes[node, f, 0] == -np.inf
+    return gaps == 0
+
+
+@_inlined
+def _key(distance: float, lacking: float, row: float) -> int:
+    return (
+        (np.int64(np.int32(distance * _BILLION + 0.5)) << _DISTANCE_SHIFT)
+        | (np.int64(np.int32(lacking + 0.999999)) << ROW_BITS)
+        | (LAST_ROW - np.int64(np.int32(row)))
+    )
+
+
+@kernel
 def _unpack(keys: Integers) -> tuple[Integers, Floats]:
     rows, similarities = np.empty(len(keys), np.uint32), np.empty(len(keys))
     for i in range(len(keys)):
@@ -205,7 +236,7 @@ def _unpack(keys: Integers) -> tuple[Integers, Floats]:
     return rows, similarities
 
 
-@_compiled
+@kernel
 def _all_keys(columns: Floats, rules: Floats, query: Floats) -> Integers:
     count = columns.shape[1] - LEAF
     keys, sums, asked = np.empty(count + LEAF, np.int64), np.empty(3 * LEAF), _asked_weight(query, rules)
@@ -267,7 +298,7 @@ def _merge(best: Integers, keys: Integers, count: int, merged: Integers, places:
         merged[places[old]] = best[old]
 
 
-@_compiled
+@kernel
 def top(
     columns: Floats, nodes: Integers, boxes: Floats, rules: Floats, query: Floats, k: int
 ) -> tuple[Integers, Floats]:
@@ -277,7 +308,7 @@ def top(
     """
     asked = _asked_weight(query, rules)
     room = _whole_vectors(k)
-    best, spare = np.full(room + LEAF, _NO_CASE), np.empty(room + LEAF, np.int64)
+    best, spare = np.full(room + LEAF, _NO_CASE), np.full(room + LEAF, _NO_CASE)
     places = np.empty(room, np.int64)
     if asked == 0:
         return _unpack(best[:0])
@@ -299,12 +330,15 @@ def top(
             continue
         for start in range(nodes[node, 0], nodes[node, 1], LEAF):
             count = min(LEAF, nodes[node, 1] - start)
-            _score(columns, start, query, rules, asked, sums, keys)
+            if _is_complete(boxes, node, query):
+                _score_complete(columns, start, query, rules, asked, sums, keys)
+            else:
+                _score(columns, start, query, rules, asked, sums, keys)
             better, worst = 0, best[k - 1]
             for i in range(count):
                 key = keys[better] = keys[i]
                 better += key < worst
             if better:
-                _merge(best, keys, better, spare, places)
+                _merge(best, keys, better, spare, places[: room * (best[0] != _NO_CASE)])
                 best, spare = spare, best
     return _unpack(best[:k])

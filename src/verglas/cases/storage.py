@@ -1,7 +1,5 @@
 """A case base as one file: the cases, all that was fitted, and the search tree."""
 
-import json
-import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
@@ -25,7 +23,6 @@ from verglas.errors import VerglasError
 
 KIND, VERSION = "cases", 1
 _LOCK_SECONDS = 300
-_MAX_CARD_BYTES = 2**28
 
 
 @dataclass(frozen=True)
@@ -62,9 +59,17 @@ def save(contents: Contents, sub_bases: SubBases, path: str | Path) -> None:
         "sub_bases": sub_bases.stored(),
     }
     inputs = list(dict.fromkeys(feature.column for feature in model.features))
-    training = contents.training | {"cases": contents.cases.height}
+    training = contents.training | {"cases": contents.cases.height, "outcome": contents.layout.outcome}
+    training |= _period(contents.cases)
     tables = {"cases": contents.cases}
     modelfile.ModelFile(KIND, VERSION, inputs, training, model.scores, settings, arrays, tables).save(path)
+
+
+def _period(cases: pl.DataFrame) -> dict[str, str]:
+    if cases.schema.get("time") not in (pl.Datetime, pl.Date) or not cases["time"].count():
+        return {}
+    first, last = cases.select(first=pl.col("time").min(), last=pl.col("time").max()).row(0)
+    return {"from": first.isoformat(), "until": last.isoformat()}
 
 
 def load(path: str | Path) -> tuple[Contents, SubBases]:
@@ -87,16 +92,9 @@ def load(path: str | Path) -> tuple[Contents, SubBases]:
         return contents, SubBases.restored(settings["sub_bases"])
 
 
-def card_of(path: Path) -> dict[str, Any] | None:
-    """The card of a file, if it is a case base."""
-    if not path.is_file():
-        return None
-    try:
-        with zipfile.ZipFile(path) as archive, archive.open("card.json") as member:
-            card = json.loads(member.read(_MAX_CARD_BYTES))
-        return card if card["kind"] == KIND else None
-    except (zipfile.BadZipFile, LookupError, TypeError, ValueError):
-        return None
+def is_base(path: str | Path) -> bool:
+    """Whether a file is a case base."""
+    return modelfile.kind_of(path) == KIND
 
 
 @contextmanager

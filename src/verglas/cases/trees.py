@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
-from numba import njit
 
 from verglas.cases.kernels import Floats
+from verglas.compiled import kernel
 
 _ROUNDS = 250
 _MAX_FITTED = 100_000
@@ -88,7 +88,7 @@ def _flatten(node: dict[str, Any], nodes: list[list[float]], scale: float) -> in
     return place
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _sum_of_leaves(nodes: Floats, roots: Floats, values: Floats) -> Floats:
     sums = np.zeros(len(values))
     for root in roots:
