@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import signal
 import sys
 from typing import Annotated
 
@@ -13,6 +14,7 @@ from verglas.cli import (
     demo,
     icing,
     radar,
+    samples,
     service,
     service_accounts,
     service_init,
@@ -23,6 +25,7 @@ from verglas.errors import VerglasError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 app.command()(demo.demo)
+app.command()(samples.samples)
 app.command()(service_init.init)
 app.command()(service.serve)
 app.command()(service_replay.replay)
@@ -60,8 +63,13 @@ def run(arguments: list[str] | None = None) -> None:
     # Loading the numeric libraries makes many objects that last, and sweeping them slows every command.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
+    # A command that is told to end unwinds as after Ctrl-C, and so removes its drafts.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         app(arguments, prog_name="verglas")
     except (VerglasError, OSError) as error:
         say(f"Error: {error}")
+        sys.exit(1)
+    except MemoryError:
+        say("Error: out of memory. Give fewer files at a time.")
         sys.exit(1)

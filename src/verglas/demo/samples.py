@@ -1,0 +1,79 @@
+"""Simulated files of every kind that the commands read, for trying the manual's examples."""
+
+from datetime import timedelta
+from io import BytesIO
+from pathlib import Path
+
+import polars as pl
+from PIL import Image
+
+from verglas import radar
+from verglas.atomic import replacing
+from verglas.demo.accidents import simulated_accidents
+from verglas.demo.frames import LOOKS, simulated_frame
+from verglas.demo.places import OPENING, PLACES, TIMEZONE
+from verglas.demo.world import World
+from verglas.errors import VerglasError
+from verglas.tabletext import csv_text
+
+_HISTORY, _FORECAST = timedelta(days=21), timedelta(days=1)
+_TRAINING_VIEWS, _OTHER_VIEWS = range(100, 106), range(106, 108)
+_NOTICE = "Every file here is simulated. Use them to try the commands, and not to judge a model.\n"
+
+
+def write_samples(folder: Path) -> list[str]:
+    """Write the files, and return their names. A folder that holds anything is refused."""
+    if folder.exists() and any(folder.iterdir()):
+        raise VerglasError(f"{folder}: is not empty, and was left as it is. Give a new folder.")
+    files = {"SIMULATED.txt": _NOTICE.encode()} | _station_files() | _camera_files()
+    files["accidents.csv"] = _csv(
+        simulated_accidents().with_columns(pl.col("time").dt.replace_time_zone("UTC"))
+    )
+    files["radar.csv"] = _csv(radar.simulated_log(5000))
+    for name, content in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        with replacing(folder / name) as file:
+            file.write(content)
+    return list(files)
+
+
+def _csv(frame: pl.DataFrame) -> bytes:
+    return csv_text(frame, zone=TIMEZONE).encode()
+
+
+def _station_files() -> dict[str, bytes]:
+    readings = World(OPENING - _HISTORY).readings_until(OPENING + _FORECAST).drop("state")
+    log = readings.filter(pl.col("time") <= OPENING)
+    hourly = readings.filter(pl.col("time").dt.minute() == 0)
+    stations = pl.DataFrame(
+        {"station": place.id}
+        | {key: getattr(place, key) for key in ("name", "latitude", "longitude", "route", "km", "bridge")}
+        for place in PLACES
+    )
+    bridges = stations.filter("bridge").select("station", time=pl.lit(OPENING - timedelta(minutes=30)))
+    return {
+        "stations.csv": _csv(stations),
+        **{
+            f"logs/{station}.csv": _csv(rows)
+            for (station,), rows in log.group_by("station", maintain_order=True)
+        },
+        "weather.csv": _csv(
+            hourly.select("station", "time", "air_temp_c", "dew_point_c", "precipitation_mm_h")
+        ),
+        "saltings.csv": _csv(bridges),
+    }
+
+
+def _camera_files() -> dict[str, bytes]:
+    files, time = {}, OPENING
+    for table, views in (("labels.csv", _TRAINING_VIEWS), ("other-labels.csv", _OTHER_VIEWS)):
+        rows = []
+        for view in views:
+            for state in LOOKS:
+                time -= timedelta(hours=12)
+                name, jpeg = f"frames/{time:%Y%m%dT%H%M%SZ}.jpg", BytesIO()
+                Image.fromarray(simulated_frame(state, view, 0)).save(jpeg, "JPEG", quality=90)
+                files[name] = jpeg.getvalue()
+                rows.append({"file": name, "state": state.value, "group": f"view {view}"})
+        files[table] = _csv(pl.DataFrame(rows))
+    return files
