@@ -17,14 +17,15 @@ from verglas.service.settings import Settings
 PAGE = Path(__file__).parents[1] / "docs/settings.md"
 INTRODUCTION = """# Settings
 
-One TOML file describes a control room, and `verglas init` writes a first one. Paths start from the file's folder,
-and a change takes effect at the next start. A fault stops the start with a message that names the key:
+One TOML file describes a control room, and `verglas init` writes a first one. Paths start from the file's
+folder, and a change takes effect at the next start. A fault stops the start and names the key:
 
 ```
 verglas.toml: alerts.raise_att: there is no such setting. Did you mean 'raise_at'?
 ```
 
-Nothing outside is contacted unless a setting names it. `scripts/write_settings_reference.py` writes this page.
+Nothing outside is contacted unless a setting names it.
+`scripts/write_settings_reference.py` writes this page.
 """
 
 

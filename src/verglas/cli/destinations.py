@@ -4,14 +4,21 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from verglas.errors import VerglasError
+from verglas.modelfile import kind_of
 
 
-def check_destination(output: Path | None, inputs: Iterable[str | Path | None]) -> None:
-    """Refuse an output in a folder that is not there, and one that would replace an input."""
+def check_destination(
+    output: Path | None, inputs: Iterable[str | Path | None], kind: str | None = None
+) -> None:
+    """Refuse an output that cannot be written, or would replace an input or a model of another ``kind``."""
     if output is None:
         return
     if not output.parent.is_dir():
         raise VerglasError(f"{output}: there is no folder {output.parent}. Create it, or give another path.")
+    if output.is_dir():
+        raise VerglasError(f"{output}: this is a folder. Give the name of a file.")
+    if (held := kind_of(output)) not in (None, kind):
+        raise VerglasError(f"{output}: holds a '{held}' model, which would be lost. Give another name.")
     for source in map(Path, filter(None, inputs)):
         if output.exists() and source.exists() and output.samefile(source):
             raise VerglasError(f"{output}: this is one of the inputs, and would be lost. Give another name.")

@@ -20,6 +20,8 @@ ModelOption = Annotated[Path, typer.Option("--model", "-m", metavar="M", help="T
 DefaultModelOption = Annotated[
     Path | None, typer.Option("--model", "-m", metavar="M", help="A model file, in place of the default one.")
 ]
-OutputOption = Annotated[Path, typer.Option("--output", "-o", help="The file to write.")]
-PlotOption = Annotated[Path | None, typer.Option("--plot", help="Also draw to this PNG, SVG or PDF file.")]
+OutputOption = Annotated[Path, typer.Option("--output", "-o", metavar="FILE", help="The file to write.")]
+PlotOption = Annotated[
+    Path | None, typer.Option("--plot", metavar="FILE", help="Also draw to this PNG, SVG or PDF file.")
+]
 SeedOption = Annotated[int, typer.Option("--seed", min=0, help="The same seed gives the same result.")]

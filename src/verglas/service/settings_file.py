@@ -1,7 +1,6 @@
 """The settings as a TOML file, and the sites that they list."""
 
 import json
-import tomllib
 from collections.abc import Mapping
 from difflib import get_close_matches
 from importlib import resources
@@ -13,8 +12,7 @@ from pydantic import BaseModel, ValidationError
 
 from verglas.errors import VerglasError
 from verglas.readings import read_stations
-from verglas.readings.decoding import as_utf8
-from verglas.readings.notes import Notes
+from verglas.readings.toml_file import read_toml
 from verglas.service.settings import Settings, SiteSettings
 
 _MAX_BYTES = 16 * 2**20
@@ -22,22 +20,11 @@ _MAX_BYTES = 16 * 2**20
 
 def read_settings(path: str | Path) -> Settings:
     """Read a settings file. Paths in it start from its own folder."""
+    if not Path(path).exists():
+        raise VerglasError(f"{path}: there is no such settings file. 'verglas init' writes a first one.")
+    given = read_toml(path, "settings file", _MAX_BYTES)
     try:
-        with Path(path).open("rb") as file:
-            content = file.read(_MAX_BYTES + 1)
-        if len(content) > _MAX_BYTES:
-            raise VerglasError(f"{path}: larger than the limit of {_MAX_BYTES >> 20} MiB for settings.")
-        text = b"".join(as_utf8(str(path), [content], None, Notes())).decode()
-        given = tomllib.loads(text.replace("\xa0", " ").replace("\r\n", "\n").replace("\r", "\n"))
         return Settings.model_validate(given, context={"folder": Path(path).absolute().parent})
-    except OSError as error:
-        raise VerglasError(
-            f"{path}: cannot read the settings: {error.strerror}. 'verglas init' writes a first file."
-        ) from error
-    except (tomllib.TOMLDecodeError, RecursionError, UnicodeError) as error:
-        raise VerglasError(
-            f'{path}: not valid TOML: {error}. Write each setting as name = "value", with plain quotes.'
-        ) from error
     except ValidationError as error:
         raise VerglasError(f"{path}: {_in_words(error, given, Settings)}") from None
 

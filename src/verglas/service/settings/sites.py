@@ -93,7 +93,7 @@ class FolderSettings(Section):
     name: Name | None = None
     """What the feed is called on the screen."""
     mapping: Place | None = None
-    """A [mapping file](tables.md) for column names, units and codes."""
+    """A [mapping file](tables.md) for column names, units and codes, or ``ntcip-1204``."""
 
     @property
     def feed(self) -> str:
