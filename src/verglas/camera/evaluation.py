@@ -1,7 +1,9 @@
 """Scoring a model on labelled frames."""
 
 from collections.abc import Sequence
+from concurrent.futures import Executor
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -12,11 +14,12 @@ from verglas.camera.blocks import PURE, Floats, Grid
 from verglas.camera.examples import Example, state_of_pixels
 from verglas.camera.features import ClassicFeatures
 from verglas.camera.model import CameraModel
+from verglas.camera.packing import packed
 from verglas.camera.road import NOT_ROAD, ROAD, STATE_CODES
-from verglas.camera.workers import in_parallel
 from verglas.errors import VerglasError
 from verglas.progress import Progress, silent
 from verglas.surface import KNOWN_STATES, State
+from verglas.workers import in_order
 
 _ANSWERS = (*KNOWN_STATES, State.UNKNOWN)
 _PLOTTED_BLOCKS = 20_000
@@ -128,6 +131,7 @@ def evaluate(
     *,
     with_features: bool = False,
     progress: Progress = silent,
+    executor: Executor | None = None,
 ) -> Evaluation:
     """Classify ``examples``, which the model must not have been fitted on.
 
@@ -137,7 +141,7 @@ def evaluate(
         raise VerglasError("There are no labelled pictures to evaluate on.")
     plotted = max(1, _PLOTTED_BLOCKS // len(examples)) if with_features else 0
     outcomes = []
-    for outcome in in_parallel(lambda example: _tested(model, example, plotted), examples):
+    for outcome in in_order(partial(_tested, model, plotted), map(packed, examples), executor):
         outcomes.append(outcome)
         progress("Classifying", len(outcomes), len(examples))
     rows = [
@@ -159,7 +163,7 @@ def evaluate(
     )
 
 
-def _tested(model: CameraModel, example: Example, plotted: int) -> _Outcome:
+def _tested(model: CameraModel, plotted: int, example: Example) -> _Outcome:
     try:
         rgb, road = example.load()
         codes = road.codes(*rgb.shape[:2]) if road else None

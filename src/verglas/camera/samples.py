@@ -1,6 +1,8 @@
 """From labelled frames to the rows that heads are fitted on."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import Executor
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -16,12 +18,13 @@ from verglas.camera.examples import Example
 from verglas.camera.features import Features, describe_blocks
 from verglas.camera.heads import Head
 from verglas.camera.model import LEAST_ROAD, found_road
+from verglas.camera.packing import packed
 from verglas.camera.pictures import Pixels
 from verglas.camera.road import NOT_ROAD, ROAD, STATE_CODES, UNLABELLED
-from verglas.camera.workers import in_parallel
 from verglas.errors import VerglasError
 from verglas.progress import Progress, silent
 from verglas.surface import KNOWN_STATES, State
+from verglas.workers import SentOnce, in_order
 
 # These bound the time and memory of training, however many frames there are.
 _MOST_VIEWS = 5300
@@ -66,32 +69,58 @@ class Facts:
 
 
 @dataclass(frozen=True, eq=False)
-class Sampler:
-    """Reads each example once, and keeps a bounded sample of the blocks and cells of its views."""
+class _Job:
+    """One example to read, and another whose scene it may borrow."""
 
-    examples: Sequence[Example]
-    folds: NDArray[np.intp]
+    index: int
+    example: Example
+    other: Example | None
+
+
+@dataclass(frozen=True, eq=False)
+class Sampler(SentOnce):
+    """Reads each of ``count`` examples once, and keeps a bounded sample of its views' blocks and cells."""
+
+    count: int
     features: Features
     finder: Head | None
     seed: int
     alter: bool
 
-    def run(self, progress: Progress = silent) -> tuple[list[Rows], list[Rows], list[Facts]]:
+    def run(
+        self,
+        examples: Sequence[Example],
+        folds: NDArray[np.intp],
+        progress: Progress = silent,
+        executor: Executor | None = None,
+    ) -> tuple[list[Rows], list[Rows], list[Facts]]:
         """Rows for the state head, rows for the road finder, and the facts of each example."""
         blocks, cells, facts = [], [], []
-        for own_blocks, own_cells, own_facts in in_parallel(self._sample, range(len(self.examples))):
+        for own_blocks, own_cells, own_facts in in_order(self._sample, self._jobs(examples, folds), executor):
             blocks += own_blocks
             cells += own_cells
             facts.append(own_facts)
-            progress("Reading pictures", len(facts), len(self.examples))
+            progress("Reading pictures", len(facts), self.count)
         return blocks, cells, facts
 
     @property
     def _views_each(self) -> int:
-        return int(np.clip(_MOST_VIEWS // len(self.examples), 1, 8)) if self.alter else 1
+        return int(np.clip(_MOST_VIEWS // self.count, 1, 8)) if self.alter else 1
 
-    def _sample(self, index: int) -> tuple[list[Rows], list[Rows], Facts]:
-        example, random = self.examples[index], np.random.default_rng([self.seed, index])
+    def _jobs(self, examples: Sequence[Example], folds: NDArray[np.intp]) -> Iterator[_Job]:
+        """A bare road borrows a snowy scene, or the reverse. It is of the same fold, so that none leaks."""
+        scenes, random = defaultdict(list), np.random.default_rng(self.seed)
+        for example, fold in zip(examples, folds, strict=True):
+            if example.road and self._views_each > 1:
+                scenes[fold, example.state is State.SNOW].append(example)
+        for index, example in enumerate(examples):
+            others = scenes[folds[index], example.state is not State.SNOW] if example.road else []
+            yield _Job(
+                index, packed(example), packed(others[random.integers(len(others))]) if others else None
+            )
+
+    def _sample(self, job: _Job) -> tuple[list[Rows], list[Rows], Facts]:
+        index, example, random = job.index, job.example, np.random.default_rng([self.seed, job.index])
         try:
             rgb, road = example.load()
             codes = example.pixel_states(road, *rgb.shape[:2]) if road else None
@@ -119,7 +148,7 @@ class Sampler:
 
         if self._views_each > 1:
             square = Grid.of_frame(views.SIDE, views.SIDE)
-            altered = self._altered(index, views.squared(grid.crop(rgb), grid.crop(codes)), random)
+            altered = self._altered(job, views.squared(grid.crop(rgb), grid.crop(codes)), random)
             for number, (pixels, view_codes) in zip(range(1, self._views_each), altered, strict=False):
                 cells = self.features.cells(pixels, square)
                 blocks.append(self._blocks(cells, view_codes, square, (index, number), random))
@@ -131,11 +160,11 @@ class Sampler:
         # What the finder found by itself can teach it nothing.
         return blocks, finder_cells if road or close_up else [], facts
 
-    def _altered(self, index: int, view: views.View, random: Generator) -> Iterator[views.View]:
+    def _altered(self, job: _Job, view: views.View, random: Generator) -> Iterator[views.View]:
         """The most useful first."""
         if not (view[1] > NOT_ROAD).any():
             return
-        if self.examples[index].road and (scene := self._other_scene(index, random)):
+        if job.other and (scene := _scene(job.other)):
             moved = views.transplanted(view, scene, random)
             yield views.retouched(views.reframed(moved, random, 4, (0.7, 1)), random)
         else:
@@ -146,29 +175,10 @@ class Sampler:
         yield views.degraded(pixels, str(random.choice(views.DEGRADATIONS)), random), codes
         yield views.retouched(views.reframed(view, random, 25, (0.35, 1.4)), random)
         yield views.reframed(views.shadowed(view, random), random, 3, (0.8, 1))
-        if self.examples[index].state in (State.SNOW, State.ICE) or random.random() < 0.4:
+        if job.example.state in (State.SNOW, State.ICE) or random.random() < 0.4:
             yield views.roadless(view, random)
-        if self.examples[index].state in (State.SNOW, State.ICE):
+        if job.example.state in (State.SNOW, State.ICE):
             yield views.retouched(views.reframed(view, random, 15, (0.35, 1.2)), random)
-
-    def _other_scene(self, index: int, random: Generator) -> views.View | None:
-        """A snowy scene for a bare road, or the reverse. It is of the same fold, so that none leaks."""
-        snowy = self.examples[index].state is State.SNOW
-        others = [
-            other
-            for other, fold in zip(self.examples, self.folds, strict=True)
-            if fold == self.folds[index] and other.road and (other.state is State.SNOW) != snowy
-        ]
-        if not others:
-            return None
-        other = others[random.integers(len(others))]
-        try:
-            rgb, road = other.load()
-            assert road is not None
-            scene = views.squared(rgb, other.pixel_states(road, *rgb.shape[:2]))
-        except VerglasError:
-            return None
-        return scene if (scene[1] == NOT_ROAD).any() else None
 
     def _blocks(
         self, cells: Floats, codes: Pixels, grid: Grid, origin: tuple[int, int], random: Generator
@@ -195,6 +205,18 @@ class Sampler:
     def _some(
         self, rows: Floats, targets: Floats, origin: tuple[int, int], budget: int, random: Generator
     ) -> Rows:
-        chosen = random.permutation(len(rows))[: max(4, budget // (len(self.examples) * self._views_each))]
+        chosen = random.permutation(len(rows))[: max(4, budget // (self.count * self._views_each))]
         example, view = (np.full(len(chosen), number) for number in origin)
         return Rows(rows[chosen].astype(np.float32), targets[chosen].astype(np.float32), example, view)
+
+
+def _scene(example: Example) -> views.View | None:
+    """The picture with its mask, if it can be read and shows more than road."""
+    try:
+        rgb, road = example.load()
+        if road is None:
+            return None
+        scene = views.squared(rgb, example.pixel_states(road, *rgb.shape[:2]))
+    except VerglasError:
+        return None
+    return scene if (scene[1] == NOT_ROAD).any() else None

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
+from concurrent.futures import Executor
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -37,11 +38,13 @@ def train(
     weights: str | Path | None = None,
     seed: int = 0,
     progress: Progress = silent,
+    executor: Executor | None = None,
 ) -> CameraModel:
     """Fit a model. Its ``scores`` are cross-validated, and ``training["notes"]`` says what was left out.
 
     The deep path starts from the default model unless ``adapt`` is false, and then only borrows its road
     finder for frames without a mask. ``search`` (``grid`` or ``pso``) tunes the classic path's SVM.
+    ``executor`` reads the pictures and tunes; the heads are fitted here.
     """
     if search not in ("grid", "pso"):
         raise VerglasError(f"The search is 'grid' or 'pso', not '{search}'.")
@@ -49,8 +52,8 @@ def train(
     default = CameraModel.load(weights=weights) if features == "deep" else None
     start = default if adapt else None
     _check_states(Counter(example.state for example in examples), start)
-    lessons = Lessons.read(examples, described, default.finder if default else None, seed, progress)
-    return lessons.model(start, search, seed, progress)
+    lessons = Lessons.read(examples, described, default.finder if default else None, seed, progress, executor)
+    return lessons.model(start, search, seed, progress, executor)
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,13 +78,13 @@ class Lessons:
         finder: Head | None,
         seed: int = 0,
         progress: Progress = silent,
+        executor: Executor | None = None,
     ) -> "Lessons":
         """Read the frames. ``finder`` finds the road in those without a mask."""
         examples, notes = _thinned(examples)
         folds = example_folds(examples)
-        blocks, cells, facts = Sampler(examples, folds, features, finder, seed, features.name == "deep").run(
-            progress
-        )
+        sampler = Sampler(len(examples), features, finder, seed, features.name == "deep")
+        blocks, cells, facts = sampler.run(examples, folds, progress, executor)
         facts, least_sharpness = _without_poor_frames(examples, facts, notes)
         usable = np.array([fact.fault is None for fact in facts])
         faults = [
@@ -123,6 +126,7 @@ class Lessons:
         search: str = "pso",
         seed: int = 0,
         progress: Progress = silent,
+        executor: Executor | None = None,
     ) -> CameraModel:
         """Fit both heads, starting from ``start`` if given, and calibrate on held-out folds."""
         used = np.unique(self.blocks.example)
@@ -150,7 +154,7 @@ class Lessons:
             fit = self._linear_fit(start, states)
             road_kinds = kinds_of_road(rows.features, start.road_kinds if start else None, seed)
         else:
-            setting, tuning = _tuned(rows, self.folds, search, seed, progress)
+            setting, tuning = _tuned(rows, self.folds, search, seed, progress, executor)
             fit = lambda part: fit_svm(part, setting)  # noqa: E731
         temperature, scores = _cross_validated(fit, rows, self.folds, progress)
         finder = self.finder(start)
@@ -263,7 +267,7 @@ def _without_poor_frames(
 
 
 def _tuned(
-    rows: Rows, folds: NDArray[np.intp], search: str, seed: int, progress: Progress
+    rows: Rows, folds: NDArray[np.intp], search: str, seed: int, progress: Progress, executor: Executor | None
 ) -> tuple[Setting, dict[str, Any]]:
     from verglas.tuning import Problem, grid_search, swarm_search
 
@@ -272,9 +276,9 @@ def _tuned(
         (rows.features - mean) / scale, rows.targets.argmax(axis=1), folds[rows.example]
     )
     if search == "grid":
-        tuned = grid_search(problem, progress=progress)
+        tuned = grid_search(problem, executor=executor, progress=progress)
     else:
-        tuned = swarm_search(problem, seed=seed, progress=progress)
+        tuned = swarm_search(problem, seed=seed, executor=executor, progress=progress)
     setting = tuned.setting
     return setting, {"search": search, "c": setting.c, "gamma": setting.gamma, "settings_tried": tuned.trials}
 

@@ -8,9 +8,10 @@ from typing import Annotated
 import typer
 
 from verglas.cli.camera_classify import classify
-from verglas.cli.camera_options import LabelsArgument, ModelOption, RoadOption, WeightsOption, check_output
+from verglas.cli.camera_options import LabelsArgument, RoadOption, WeightsOption, check_output
+from verglas.cli.cluster_options import SchedulerOption, executor_at
 from verglas.cli.messages import progress_bar, say
-from verglas.cli.options import Format, FormatOption, OutputOption, PlotOption, SeedOption
+from verglas.cli.options import DefaultModelOption, Format, FormatOption, OutputOption, PlotOption, SeedOption
 from verglas.cli.table_options import DateOrderOption, MapOption, MappingOption, TimezoneOption, read_options
 
 app = typer.Typer(no_args_is_help=True, help="Tell the surface state from pictures.")
@@ -44,6 +45,7 @@ def train(
     road: RoadOption = None,
     weights: WeightsOption = None,
     seed: SeedOption = 0,
+    scheduler: SchedulerOption = None,
     map: MapOption = None,
     mapping: MappingOption = None,
     timezone: TimezoneOption = None,
@@ -59,7 +61,7 @@ def train(
     named = (path for example in examples for path in (example.picture, example.road))
     check_output(output, labels, labels / "labels.csv", road, mapping, *named)
     say(*notes)
-    with progress_bar() as progress:
+    with executor_at(scheduler) as executor, progress_bar() as progress:
         model = camera.train(
             examples,
             features=features,
@@ -68,6 +70,7 @@ def train(
             weights=weights,
             seed=seed,
             progress=progress,
+            executor=executor,
         )
     model.save(output)
     say(*model.training["notes"], f"Wrote {output}.")
@@ -77,10 +80,11 @@ def train(
 @app.command()
 def evaluate(
     labels: LabelsArgument,
-    model: ModelOption = None,
+    model: DefaultModelOption = None,
     road: RoadOption = None,
     plot: PlotOption = None,
     weights: WeightsOption = None,
+    scheduler: SchedulerOption = None,
     map: MapOption = None,
     mapping: MappingOption = None,
     timezone: TimezoneOption = None,
@@ -102,8 +106,10 @@ def evaluate(
         )
     say(*notes)
     loaded = camera.CameraModel.load(model, weights=weights)
-    with progress_bar() as progress:
-        evaluation = camera.evaluate(loaded, examples, with_features=plot is not None, progress=progress)
+    with executor_at(scheduler) as executor, progress_bar() as progress:
+        evaluation = camera.evaluate(
+            loaded, examples, with_features=plot is not None, progress=progress, executor=executor
+        )
     show(evaluation.table(), style)
     say(*evaluation.summary())
     if plot:

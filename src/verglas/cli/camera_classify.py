@@ -10,9 +10,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from verglas.cli.camera_options import ModelOption, RoadOption, WeightsOption
+from verglas.cli.camera_options import RoadOption, WeightsOption
+from verglas.cli.cluster_options import SchedulerOption, executor_at
 from verglas.cli.messages import say
-from verglas.cli.options import Format, FormatOption
+from verglas.cli.options import DefaultModelOption, Format, FormatOption
 from verglas.errors import VerglasError
 from verglas.surface import KNOWN_STATES
 
@@ -35,7 +36,7 @@ def classify(
         list[str],
         typer.Argument(metavar="PATH...", help="Pictures, folders, videos, or http:// and rtsp:// cameras."),
     ],
-    model: ModelOption = None,
+    model: DefaultModelOption = None,
     road: RoadOption = None,
     overlay: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Draw each frame's block map into this folder.")
@@ -58,6 +59,7 @@ def classify(
         Light, typer.Option(case_sensitive=False, help="Day or night. Default: judge by the picture.")
     ] = Light.AUTO,
     weights: WeightsOption = None,
+    scheduler: SchedulerOption = None,
     style: FormatOption = Format.TABLE,
 ) -> None:
     """Tell each frame's surface state, and the share of the road in each state."""
@@ -78,13 +80,18 @@ def classify(
         say(f"This model cannot tell {' or '.join(untold)}, so its answers do not rule that out.")
     if not loaded.finder and not marked:
         say("This model cannot find the road, so the whole frame counts. Mark the road with --road.")
-    results = classify_frames(
-        frames, loaded, marked, night=night, frozen_after_s=frozen_after, live=bool(addresses)
-    )
-    if overlay:
-        results = _with_overlays(results, overlay)
     report = _Report(live=bool(addresses))
-    show_stream(report.tables(results), style)
+    with executor_at(scheduler) as executor:
+        results = classify_frames(
+            frames,
+            loaded,
+            marked,
+            night=night,
+            frozen_after_s=frozen_after,
+            live=report.live,
+            executor=executor,
+        )
+        show_stream(report.tables(_with_overlays(results, overlay) if overlay else results), style)
     if report.interrupted:
         raise typer.Exit(130)
     if not report.any_read:
@@ -96,8 +103,8 @@ def _with_overlays(results: Iterable["Judged"], folder: Path) -> Iterator["Judge
 
     overlays = OverlayFolder(folder)
     for result in results:
-        if result.rgb is not None:
-            overlays.save(result.frame, result.rgb, result.verdict)
+        if (rgb := result.rgb) is not None:
+            overlays.save(result.frame, rgb, result.verdict)
         yield result
 
 
@@ -114,9 +121,9 @@ class _Report:
         rows, printed_at = [], time.monotonic()
         try:
             for result in results:
-                if result.rgb is None:
+                if not result.readable:
                     say(f"{result.frame.source}: {result.verdict.reason}.")
-                self.any_read |= result.rgb is not None
+                self.any_read |= result.readable
                 rows.append((replace(result.frame, picture=None), result.verdict))
                 if self.live or time.monotonic() - printed_at >= _SECONDS_BETWEEN_PARTS:
                     part, rows, printed_at = rows, [], time.monotonic()

@@ -15,10 +15,6 @@ LabelsArgument = Annotated[
         metavar="LABELS", help="A table of file and state, or a folder with one folder per state."
     ),
 ]
-ModelOption = Annotated[
-    Path | None,
-    typer.Option("--model", "-m", help="A model from 'camera train'. Default: the one that ships."),
-]
 RoadOption = Annotated[
     str | None,
     typer.Option(

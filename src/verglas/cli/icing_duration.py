@@ -1,15 +1,15 @@
 """``verglas icing duration`` and ``verglas icing episodes``."""
 
 from enum import StrEnum
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from verglas.cli.cluster_options import SchedulerOption, executor_at
 from verglas.cli.destinations import check_destination
 from verglas.cli.icing_inputs import LogsArgument, read_inputs
 from verglas.cli.messages import progress_bar, say
-from verglas.cli.options import Format, FormatOption, OutputOption, PlotOption, SeedOption
+from verglas.cli.options import Format, FormatOption, ModelOption, OutputOption, PlotOption, SeedOption
 from verglas.cli.table_options import DateOrderOption, MapOption, MappingOption, TimezoneOption, read_options
 
 if TYPE_CHECKING:
@@ -64,6 +64,7 @@ def fit(
     ] = MethodName.HYBRID,
     ignore: IgnoreOption = None,
     seed: SeedOption = 0,
+    scheduler: SchedulerOption = None,
     style: FormatOption = Format.TABLE,
     map: MapOption = None,
     mapping: MappingOption = None,
@@ -78,8 +79,8 @@ def fit(
     options = read_options(map, mapping, timezone, date_order)
     examples = duration.read_examples(tables, target, options, ignore=ignore or ())
     say(*examples.notes)
-    with progress_bar() as progress:
-        model = duration.fit(examples, method.value, seed=seed, progress=progress)
+    with executor_at(scheduler) as executor, progress_bar() as progress:
+        model = duration.fit(examples, method.value, seed=seed, progress=progress, executor=executor)
     model.save(output)
     show(model.summary(), style)
     say(f"Wrote {output}. Tuning makes cv_mae a little too good: `duration compare` tests on unseen rows.")
@@ -93,7 +94,7 @@ def fit(
 @app.command()
 def predict(
     tables: TablesArgument,
-    model: Annotated[Path, typer.Option(metavar="M", help="A model from `duration fit`.")],
+    model: ModelOption,
     style: FormatOption = Format.TABLE,
     map: MapOption = None,
     mapping: MappingOption = None,
@@ -125,6 +126,7 @@ def compare(
     plot: PlotOption = None,
     ignore: IgnoreOption = None,
     seed: SeedOption = 0,
+    scheduler: SchedulerOption = None,
     style: FormatOption = Format.TABLE,
     map: MapOption = None,
     mapping: MappingOption = None,
@@ -139,8 +141,10 @@ def compare(
     options = read_options(map, mapping, timezone, date_order)
     examples = duration.read_examples(tables, target, options, ignore=ignore or ())
     say(*examples.notes)
-    with progress_bar() as progress:
-        comparison = duration.compare(examples, splits=splits, seed=seed, progress=progress)
+    with executor_at(scheduler) as executor, progress_bar() as progress:
+        comparison = duration.compare(
+            examples, splits=splits, seed=seed, progress=progress, executor=executor
+        )
     scores = comparison.scores
     if style is Format.TABLE:
         count = comparison.predictions["split"].n_unique()

@@ -5,6 +5,7 @@ from collections import OrderedDict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
+from functools import partial
 from threading import Lock
 from typing import TYPE_CHECKING
 
@@ -16,6 +17,7 @@ from verglas.errors import VerglasError
 from verglas.network.terms import Source
 from verglas.service.camera_models import CameraModels
 from verglas.service.heard import Heard
+from verglas.service.picture_workers import PictureWorkers
 from verglas.service.refusals import Conflict, NotFound
 from verglas.service.situation import CLOCK_SLACK, Situation
 from verglas.service.views import CameraStatus, Receipt, Training
@@ -60,6 +62,9 @@ class CameraDesk:
                 eye = self._eyes.get(row["site_id"], _Eye())
                 if row["time"] <= situation.clock() + CLOCK_SLACK:
                     eye.time, eye.shares = row["time"], row["shares"]
+        self._workers = PictureWorkers(
+            situation.settings.cluster, partial(situation.report_notice, "cluster")
+        )
 
     def take(self, site_id: str, picture: Picture, feed: str, time: datetime | None) -> Receipt:
         """See ``Intake.picture``."""
@@ -70,16 +75,19 @@ class CameraDesk:
         with eye.lock:
             try:
                 jpeg = _as_jpeg(picture)
+                if eye.time and (
+                    (time or now) <= eye.time or (not time and jpeg == self._latest(site_id)["jpeg"])
+                ):
+                    return Receipt(
+                        stored=0, repeated=1, left_out=0, notes=["It is no newer than the last picture."]
+                    )
+                judged = self._camera(site_id).judge(picture, time or now)
+                verdict = judged.verdict
+                if not judged.readable:
+                    raise UnreadablePicture(verdict.reason)
             except UnreadablePicture as error:
                 self._lose_sight(site_id, feed, str(error))
                 raise VerglasError(f"The picture cannot be used: {error}.") from error
-            if eye.time and (
-                (time or now) <= eye.time or (not time and jpeg == self._latest(site_id)["jpeg"])
-            ):
-                return Receipt(
-                    stored=0, repeated=1, left_out=0, notes=["It is no newer than the last picture."]
-                )
-            verdict = self._camera(site_id).classify(picture, time or now)
             self._keep(site_id, feed, verdict, time or now, jpeg)
         return Receipt(stored=1, repeated=0, left_out=0, notes=[verdict.reason] if verdict.reason else [])
 
@@ -181,6 +189,7 @@ class CameraDesk:
 
     def close(self) -> None:
         """Let go of the cluster."""
+        self._workers.shutdown()
 
     def _eye(self, site_id: str) -> _Eye:
         self._situation.site(site_id, Source.CAMERA)
@@ -195,7 +204,8 @@ class CameraDesk:
     def _camera(self, site_id: str) -> "Camera":
         eye, model = self._eyes[site_id], self._models.of(site_id)
         if eye.camera is None or eye.camera.model is not model:
-            eye.camera = camera.Camera(model, camera.Road.from_polygons(eye.zone) if eye.zone else None)
+            road = camera.Road.from_polygons(eye.zone) if eye.zone else None
+            eye.camera = camera.Camera(model, road, executor=self._workers)
             # It must know the last picture, or a frozen camera would pass for a live one after a restart.
             if eye.time:
                 eye.verdict = eye.camera.classify(self._latest(site_id)["jpeg"], eye.time)
@@ -236,9 +246,10 @@ class CameraDesk:
 
 
 def _as_jpeg(picture: Picture) -> bytes:
-    rgb = decode(picture)
-    is_jpeg = isinstance(picture, bytes) and picture.startswith(b"\xff\xd8") and len(picture) <= _LARGEST_JPEG
-    return picture if is_jpeg and isinstance(picture, bytes) else _encoded(Image.fromarray(rgb))
+    """A JPEG is kept as it came, so that only the machine that judges it has to decode it."""
+    if isinstance(picture, bytes) and picture.startswith(b"\xff\xd8") and len(picture) <= _LARGEST_JPEG:
+        return picture
+    return _encoded(Image.fromarray(decode(picture)))
 
 
 def _encoded(image: Image.Image) -> bytes:

@@ -1,7 +1,8 @@
 """A fitted RBF machine as plain arrays: what a model file stores, and all that predicting needs."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from functools import cached_property
 from itertools import combinations
 from typing import Any, Self
 
@@ -30,10 +31,13 @@ def _lowered(points: Floats) -> Floats:
 
 def kernel_product(features: Floats, support: Floats, weights: Floats, gamma: float) -> Floats:
     """``exp(-γ·distance²(features, support)) @ weights``, without ever holding the whole kernel."""
-    exponents = -gamma * _lowered(support)
+    return _product(features, -gamma * _lowered(support), weights)
+
+
+def _product(features: Floats, exponents: Floats, weights: Floats) -> Floats:
     lifted = _lifted(features)
     product = np.empty((len(features), *weights.shape[1:]))
-    rows = max(16, _CHUNK_VALUES // max(1, len(support)))
+    rows = max(16, _CHUNK_VALUES // max(1, len(weights)))
     for start in range(0, len(features), rows):
         kernel = lifted[start : start + rows] @ exponents
         # Far below this, exp takes a slow path to say zero.
@@ -75,7 +79,11 @@ class RbfMachine:
     def decide(self, features: ArrayLike) -> Floats:
         """The raw outputs, (rows, outputs)."""
         points = np.asarray(features, dtype=np.float64)
-        return kernel_product(points, self.support, self.weights, self.gamma) + self.intercepts
+        return _product(points, self._exponents, self.weights) + self.intercepts
+
+    @cached_property
+    def _exponents(self) -> Floats:
+        return -self.gamma * _lowered(self.support)
 
     def predict(self, features: ArrayLike) -> NDArray[Any]:
         """The value, or the class with most votes (the first of equals), for each row."""
@@ -86,7 +94,8 @@ class RbfMachine:
 
     def to_arrays(self, prefix: str = "svm_") -> dict[str, NDArray[Any]]:
         """The machine as ``ModelFile.arrays``."""
-        return {prefix + name: np.asarray(value) for name, value in vars(self).items() if value is not None}
+        parts = ((field.name, getattr(self, field.name)) for field in fields(self))
+        return {prefix + name: np.asarray(value) for name, value in parts if value is not None}
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, NDArray[Any]], prefix: str = "svm_") -> Self:

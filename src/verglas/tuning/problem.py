@@ -14,6 +14,7 @@ from verglas.tuning import smo
 from verglas.tuning.fitting import class_codes, finite, pair_duals, regression_dual, row_weights
 from verglas.tuning.machine import Floats, count_votes, squared_distances
 from verglas.tuning.space import Setting
+from verglas.workers import SentOnce
 
 MAX_ROWS = 3000
 """A search looks at no more rows than this, as it keeps the distances between all of them."""
@@ -62,7 +63,7 @@ def search_rows(rows: int, strata: ArrayLike | None = None) -> NDArray[np.intp]:
 
 
 @dataclass(frozen=True, eq=False)
-class Problem:
+class Problem(SentOnce):
     """Rows, their folds and how to score them. Make one with ``classification`` or ``regression``.
 
     ``features`` is (rows, columns), or (folds, rows, columns) where they are learnt anew for each held-out

@@ -1,16 +1,15 @@
 """What every search shares, and the plainest one: the grid."""
 
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Executor, ThreadPoolExecutor
+from concurrent.futures import Executor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import groupby, repeat
 
-import numba
-
 from verglas.progress import Progress, silent
 from verglas.tuning.problem import Problem, Trial
 from verglas.tuning.space import Setting, Space, setting_at
+from verglas.workers import running_on
 
 USUAL_SPACE = Space()
 TieBreak = Callable[[Trial], tuple[float, ...]]
@@ -70,12 +69,9 @@ class Contest:
 def contest(
     problem: Problem, executor: Executor | None, tie_break: TieBreak, *, drop_hopeless: bool
 ) -> Iterator[Contest]:
-    """Yield a contest on ``executor``, or on a thread per core (``NUMBA_NUM_THREADS`` lowers that)."""
-    if executor is not None:
-        yield Contest(problem, executor, tie_break, drop_hopeless=drop_hopeless)
-        return
-    with ThreadPoolExecutor(min(8, numba.config.NUMBA_NUM_THREADS)) as threads:
-        yield Contest(problem, threads, tie_break, drop_hopeless=drop_hopeless)
+    """Yield a contest on ``executor``, or on this machine's threads."""
+    with running_on(executor) as workers:
+        yield Contest(problem, workers, tie_break, drop_hopeless=drop_hopeless)
 
 
 def grid_search(

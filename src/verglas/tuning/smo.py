@@ -9,9 +9,9 @@ loops that the compiler turns into vector instructions.
 """
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from verglas import compiled
 from verglas.tuning.machine import Floats
 
 Singles = NDArray[np.float32]
@@ -21,10 +21,9 @@ _INDEX_MASK = 2047
 _MAX_WORKING_SET = _INDEX_MASK + 1
 _MIN_NEWCOMERS = 48
 _BLOCKED = 1e18
-_compiled = njit(cache=True, nogil=True, error_model="numpy")
 
 
-@_compiled
+@compiled.kernel
 def _offsets(weight: float, low: float, high: float, epsilon: float) -> tuple[float, float]:
     """What to add to a residual for the gain of raising its weight, and for the cost of lowering it."""
     up = -_BLOCKED if weight >= high else (-epsilon if weight >= 0 else epsilon)
@@ -32,20 +31,20 @@ def _offsets(weight: float, low: float, high: float, epsilon: float) -> tuple[fl
     return up, down
 
 
-@_compiled
+@compiled.kernel
 def _bits(value: np.float32) -> np.int32:
     """An integer that sorts as ``value`` does. Compilers vectorise the maximum of integers, not of floats."""
     bits = np.float32(value).view(np.int32)
     return np.int32(bits ^ ((bits >> 31) & 0x7FFFFFFF))
 
 
-@_compiled
+@compiled.kernel
 def _tagged(value: np.float32, index: int) -> np.int32:
     """``_bits`` with the last digits given up for ``index``, so that a maximum also says where it is."""
     return np.int32((_bits(value) & ~_INDEX_MASK) | index)
 
 
-@_compiled
+@compiled.kernel
 def working_set(
     residuals: Floats, weights: Floats, low: Floats, high: Floats, epsilon: float
 ) -> tuple[Rows, float, float]:
@@ -73,7 +72,7 @@ def working_set(
     return np.flatnonzero(chosen), top - bottom, intercept
 
 
-@_compiled
+@compiled.kernel
 def _choose_largest(violations: Floats, count: int, chosen: NDArray[np.bool_]) -> None:
     """Mark up to ``count`` more rows, those with the largest violations."""
     floor, ceiling = 0.0, 0.0
@@ -94,7 +93,7 @@ def _choose_largest(violations: Floats, count: int, chosen: NDArray[np.bool_]) -
                 count -= 1
 
 
-@_compiled
+@compiled.kernel
 def descend(
     kernel: Singles,
     residuals: Floats,
@@ -154,7 +153,7 @@ def descend(
     return 50 * count
 
 
-@_compiled
+@compiled.kernel
 def _add_rows(outputs: Floats, kernel: Singles, places: NDArray[np.uint32], changes: Floats) -> None:
     for row in range(len(places)):
         if changes[row]:
@@ -163,7 +162,7 @@ def _add_rows(outputs: Floats, kernel: Singles, places: NDArray[np.uint32], chan
                 outputs[column] += change * source[column]
 
 
-@_compiled
+@compiled.kernel
 def solve(
     kernel: Singles,
     rows: Rows,

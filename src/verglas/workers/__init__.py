@@ -1,12 +1,8 @@
-"""Where work runs: on this machine's threads, or on a Dask cluster. Both are a ``concurrent.futures.Executor``.
-
-with connect("tcp://scheduler:8786") as cluster:
-    model = camera.train(examples, executor=cluster)
-"""
+"""Where work runs: this machine's threads, or a Dask cluster. Each is a ``concurrent.futures.Executor``."""
 
 from verglas.workers.addresses import Tls, connect
 from verglas.workers.parcels import SentOnce
-from verglas.workers.streams import in_order, running_on
+from verglas.workers.streams import in_order, in_pairs, running_on
 from verglas.workers.trouble import ClusterTrouble
 
-__all__ = ["ClusterTrouble", "SentOnce", "Tls", "connect", "in_order", "running_on"]
+__all__ = ["ClusterTrouble", "SentOnce", "Tls", "connect", "in_order", "in_pairs", "running_on"]

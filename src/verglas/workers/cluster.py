@@ -6,6 +6,7 @@ run it again elsewhere. A worker that lacks a ``SentOnce`` object says so, is se
 
 import asyncio
 import logging
+import os
 import pickle
 import time
 from collections import Counter, defaultdict
@@ -13,7 +14,7 @@ from collections.abc import Callable, Coroutine
 from concurrent.futures import Executor, Future
 from contextlib import suppress
 from functools import partial
-from threading import Thread
+from threading import Lock, Thread
 from typing import Any, TypeVar
 
 from distributed import Client, KilledWorker, Security
@@ -41,6 +42,7 @@ class Cluster(Executor):
         """How many calls under way keep every worker busy."""
         self.deliveries = Counter[tuple[str, str]]()
         """How often each kind of ``SentOnce`` object was sent, by class name and worker."""
+        self._standing = Lock()
         self._packer = Packer()
         self._delivered_at: dict[str, dict[str, float]] = defaultdict(dict)
         self._doors: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
@@ -60,14 +62,24 @@ class Cluster(Executor):
 
     def submit(self, work: Callable[..., Result], /, *arguments: Any, **named: Any) -> Future[Result]:  # type: ignore[override]
         """Run ``work`` on a worker. It must be importable there, and may be run twice."""
-        if self.trouble:
-            raise ClusterTrouble(self.trouble)
         call = partial(work, *arguments, **named)
-        return self._start(self._guarded(call, self._packer.pack(call)))
+        parcel = self._packer.pack(call)
+        with self._standing:
+            if self.trouble:
+                raise ClusterTrouble(self.trouble)
+            return self._start(self._guarded(call, parcel))
+
+    def give_up(self, trouble: str) -> None:
+        """Fail all work under way, and all that comes later, with this message."""
+        with self._standing:
+            if not self.trouble:
+                self.trouble = trouble
+                self._loop.call_soon_threadsafe(self._cancel_calls)
 
     def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
         """Give up what is under way, take back what was sent, and leave the cluster running."""
         if not self._loop.is_closed():
+            self.give_up(f"{self.address}: the connection was closed.")
             self._start(self._close()).result()
             self._loop.call_soon_threadsafe(self._loop.stop)
             self._thread.join()
@@ -77,12 +89,12 @@ class Cluster(Executor):
         return asyncio.run_coroutine_threadsafe(job, self._loop)
 
     async def _open(self, tls: Tls) -> None:
-        wait_s = self._patience_s / 6
+        security, wait_s = _security(self.address, tls), self._patience_s / 6
         try:
             async with asyncio.timeout(2 * wait_s):
                 self._client = Client(
                     self.address,
-                    security=_security(self.address, tls),
+                    security=security,
                     timeout=wait_s,
                     name="verglas",
                     asynchronous=True,
@@ -139,12 +151,11 @@ class Cluster(Executor):
                 if await self._count_threads():
                     staffed_at = time.monotonic()
                 await self._take_back([key for key in self._delivered_at if key not in self._packer.parcels])
-            self._break(self._no_workers)
+            self.give_up(self._no_workers)
         except ClusterTrouble as trouble:
-            self._break(str(trouble))
+            self.give_up(str(trouble))
 
-    def _break(self, trouble: str) -> None:
-        self.trouble = self.trouble or trouble
+    def _cancel_calls(self) -> None:
         for call in self._calls:
             call.cancel()
 
@@ -211,7 +222,6 @@ class Cluster(Executor):
                 await asyncio.wait_for(self._on_workers(None, remote.forget, keys), _CLOSING_S)
 
     async def _close(self) -> None:
-        self._break(f"{self.address}: the connection was closed.")
         await self._take_back(list(self._delivered_at))
         if self._client is not None:
             with suppress(Exception):
@@ -234,5 +244,17 @@ class Cluster(Executor):
 def _security(address: str, tls: Tls) -> Security:
     files = {"tls_ca_file": tls.ca_file, "tls_client_cert": tls.cert, "tls_client_key": tls.key}
     given = {name: str(path) for name, path in files.items() if path}
-    # Whoever gives certificates never wants a plain connection.
-    return Security(require_encryption=True if given or address.startswith("tls") else None, **given)
+    security, is_encrypted = Security(**given), address.startswith("tls")
+    if given and not is_encrypted:
+        raise ClusterTrouble(f"{address}: certificates are given, but this address is not tls://.")
+    if is_encrypted and not (security.tls_ca_file and security.tls_client_cert):
+        raise ClusterTrouble(
+            f"{address}: TLS needs a certificate and its authority's. Give them under [cluster] in the "
+            "service's settings, or under distributed.comm.tls in Dask's configuration."
+        )
+    for path in filter(None, (getattr(security, name) for name in files)):
+        if not os.access(path, os.R_OK):
+            raise ClusterTrouble(
+                f"{path}: cannot read this file, which TLS needs. Check its name and rights."
+            )
+    return security

@@ -42,15 +42,34 @@ def in_order(
     work: Callable[[Item], Result], items: Iterable[Item], executor: Executor | None = None
 ) -> Iterator[Result]:
     """Like ``map``, with no more items under way than keep the executor busy: its ``appetite``."""
-    pending: deque[Future[Result]] = deque()
+    return (result for _, result in in_pairs(work, items, executor))
+
+
+def in_pairs(
+    work: Callable[[Item], Result],
+    items: Iterable[Item],
+    executor: Executor | None,
+    *,
+    ahead: int | None = None,
+) -> Iterator[tuple[Item, Result]]:
+    """``in_order``, with each item beside its result.
+
+    ``ahead`` limits the items under way further: for large results, or to 0 for items that are slow to come.
+    """
+    pending: deque[tuple[Item, Future[Result]]] = deque()
+
+    def finished(left: int) -> Iterator[tuple[Item, Result]]:
+        while len(pending) > left:
+            yield pending[0][0], pending[0][1].result()
+            pending.popleft()
+
     with running_on(executor) as executor:
         try:
             for item in items:
-                pending.append(executor.submit(work, item))
-                while len(pending) > getattr(executor, "appetite", 2 * _MOST_THREADS):
-                    yield pending.popleft().result()
-            while pending:
-                yield pending.popleft().result()
+                pending.append((item, executor.submit(work, item)))
+                appetite = getattr(executor, "appetite", 2 * _MOST_THREADS)
+                yield from finished(appetite if ahead is None else min(ahead, appetite))
+            yield from finished(0)
         finally:
-            for future in pending:
+            for _, future in pending:
                 future.cancel()

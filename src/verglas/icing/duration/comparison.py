@@ -1,7 +1,7 @@
 """The paper's comparison of the four methods, over repeated splits and beside the median."""
 
+from concurrent.futures import Executor
 from dataclasses import dataclass
-from itertools import product
 
 import numpy as np
 import polars as pl
@@ -12,6 +12,7 @@ from verglas.icing.duration.examples import MIN_ROWS, Examples
 from verglas.icing.duration.methods import METHODS
 from verglas.icing.duration.training import fit
 from verglas.progress import Progress, silent
+from verglas.workers import in_pairs
 
 CLOSE = 0.15
 """The paper's plots count an estimate as right within this share of the measured time."""
@@ -66,7 +67,44 @@ class Comparison:
         return [name for name in METHODS if beats_median(errors[name], errors[BASELINE])]
 
 
-def compare(examples: Examples, *, splits: int = 5, seed: int = 0, progress: Progress = silent) -> Comparison:
+@dataclass(frozen=True)
+class _Round:
+    method: str
+    split: int
+    train: Examples
+    test: Examples
+    seed: int
+
+    def play(self) -> tuple[pl.DataFrame, list[float]]:
+        """The method's answers on both parts, and its swarm's history."""
+        train, test, history = self.train, self.test, []
+        values = np.vstack([train.values, test.values])
+        if self.method == BASELINE:
+            estimates = np.tile(np.quantile(train.minutes, [0.5, 0.1, 0.9]), (len(values), 1))
+        else:
+            model = fit(train, self.method, seed=self.seed)
+            history = model.scores["history"]
+            # Every method answers every row, so that all are scored on the same ones.
+            filled = np.where(np.isnan(values), train.medians, values)
+            estimates = np.column_stack(model.regression.predict(filled))
+        answers = pl.DataFrame(estimates, schema=["predicted", "low", "high"], orient="row").select(
+            pl.lit(self.method).alias("method"),
+            pl.lit(self.split).alias("split"),
+            pl.Series("part", ["train"] * len(train.minutes) + ["test"] * len(test.minutes)),
+            pl.Series("measured", np.concatenate([train.minutes, test.minutes])),
+            pl.all(),
+        )
+        return answers, history
+
+
+def compare(
+    examples: Examples,
+    *,
+    splits: int = 5,
+    seed: int = 0,
+    progress: Progress = silent,
+    executor: Executor | None = None,
+) -> Comparison:
     """Fit and tune every method anew on each split's training rows, and try it on that split's test rows."""
     if splits < 2:
         raise VerglasError("A comparison needs at least 2 splits.")
@@ -78,26 +116,14 @@ def compare(examples: Examples, *, splits: int = 5, seed: int = 0, progress: Pro
         )
     frames = []
     histories: dict[str, list[list[float]]] = {name: [] for name, method in METHODS.items() if method.swarm}
-    jobs = list(product([*METHODS, BASELINE], enumerate(parts, 1)))
-    for done, (method, (split, (train, test))) in enumerate(jobs):
-        progress("Comparing", done, len(jobs))
-        values = np.vstack([train.values, test.values])
-        if method == BASELINE:
-            estimates = np.tile(np.quantile(train.minutes, [0.5, 0.1, 0.9]), (len(values), 1))
-        else:
-            model = fit(train, method, seed=seed + split)
-            histories.get(method, []).append(model.scores["history"])
-            # Every method answers every row, so that all are scored on the same ones.
-            filled = np.where(np.isnan(values), train.medians, values)
-            estimates = np.column_stack(model.regression.predict(filled))
-        frames.append(
-            pl.DataFrame(estimates, schema=["predicted", "low", "high"], orient="row").select(
-                pl.lit(method).alias("method"),
-                pl.lit(split).alias("split"),
-                pl.Series("part", ["train"] * len(train.minutes) + ["test"] * len(test.minutes)),
-                pl.Series("measured", np.concatenate([train.minutes, test.minutes])),
-                pl.all(),
-            )
-        )
-    progress("Comparing", len(jobs), len(jobs))
+    rounds = [
+        _Round(method, split, train, test, seed + split)
+        for method in (*METHODS, BASELINE)
+        for split, (train, test) in enumerate(parts, 1)
+    ]
+    progress("Comparing", 0, len(rounds))
+    for played, (answers, history) in in_pairs(_Round.play, rounds, executor):
+        frames.append(answers)
+        histories.get(played.method, []).append(history)
+        progress("Comparing", len(frames), len(rounds))
     return Comparison(pl.concat(frames), histories)

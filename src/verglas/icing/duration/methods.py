@@ -1,5 +1,6 @@
 """The paper's four methods: an RBF ε-SVR, with or without response surfaces and a particle swarm."""
 
+from concurrent.futures import Executor
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -70,6 +71,7 @@ def learn(
     *,
     seed: int = 0,
     progress: Progress = silent,
+    executor: Executor | None = None,
 ) -> Learnt:
     """Fit ``method`` to complete rows. ``folds`` tune it, and their errors give its interval."""
     input_scale = InputScale.of(inputs)
@@ -87,7 +89,7 @@ def learn(
     if method.swarm:
         tube = float(np.log2(np.clip(_TUBE_PER_NOISE * pilot.noise(values[rows]), *_TUBES)))
         space = tuning.Space(_LOG2_C, _LOG2_GAMMA, (tube, tube))
-        tuned = tuning.swarm_search(problem, space, seed=seed, progress=progress)
+        tuned = tuning.swarm_search(problem, space, seed=seed, executor=executor, progress=progress)
         setting, history = tuned.setting, tuned.history
     held_out = problem.held_out(setting)
     # C weighs a sum over rows, so more rows than the search saw need less of it.

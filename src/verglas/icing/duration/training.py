@@ -1,5 +1,6 @@
 """From examples to a duration model."""
 
+from concurrent.futures import Executor
 from dataclasses import asdict
 
 import numpy as np
@@ -16,9 +17,14 @@ _OFTEN_MISSING = 0.05
 
 
 def fit(
-    examples: Examples, method: str = "hybrid", *, seed: int = 0, progress: Progress = silent
+    examples: Examples,
+    method: str = "hybrid",
+    *,
+    seed: int = 0,
+    progress: Progress = silent,
+    executor: Executor | None = None,
 ) -> DurationModel:
-    """Fit ``svr``, ``pso-svr``, ``rsm-svr`` or ``hybrid``."""
+    """Fit ``svr``, ``pso-svr``, ``rsm-svr`` or ``hybrid``. ``executor`` runs the swarm's trials."""
     minutes, missing = examples.minutes, np.isnan(examples.values)
     if len(minutes) < MIN_ROWS:
         raise VerglasError(f"{examples.source}: too few rows: {len(minutes)}, and {MIN_ROWS} are needed.")
@@ -27,7 +33,15 @@ def fit(
     lowest, highest = values.min(axis=0), values.max(axis=0)
     is_optional = (missing.mean(axis=0) >= _OFTEN_MISSING) | (lowest == highest)
 
-    learnt = learn(values, minutes, examples.folds(), method_named(method), seed=seed, progress=progress)
+    learnt = learn(
+        values,
+        minutes,
+        examples.folds(),
+        method_named(method),
+        seed=seed,
+        progress=progress,
+        executor=executor,
+    )
     return DurationModel(
         examples.inputs,
         lowest,

@@ -10,7 +10,7 @@ class ClusterSettings(Section):
     """Other machines that analyse the pictures. While they cannot, this one does, and a banner says so."""
 
     scheduler: str
-    """The Dask scheduler, as `tcp://HOST:PORT` or `tls://HOST:PORT`. Whoever can reach it can run code here."""
+    """The Dask scheduler, as `tcp://HOST:PORT` or `tls://HOST:PORT`. Its users can run code here."""
     tls_ca_file: Place | None = None
     """For `tls://`: the PEM certificate of the authority that signed the cluster's certificates."""
     tls_cert: Place | None = None

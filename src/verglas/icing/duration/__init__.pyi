@@ -1,0 +1,11 @@
+from .comparison import Comparison as Comparison
+from .comparison import compare as compare
+from .episodes import Episodes as Episodes
+from .episodes import cut_episodes as cut_episodes
+from .examples import Examples as Examples
+from .film import simulated_films as simulated_films
+from .model import DurationModel as DurationModel
+from .outlook import film_outlook as film_outlook
+from .outlook import latest_conditions as latest_conditions
+from .tables import read_examples as read_examples
+from .training import fit as fit

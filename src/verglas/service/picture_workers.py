@@ -1,0 +1,77 @@
+"""Where the service's pictures are judged: on the cluster while that works, and otherwise here."""
+
+import logging
+import os
+from collections.abc import Callable
+from concurrent.futures import Executor, Future
+from threading import Event, Semaphore, Thread
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from verglas.service.settings import ClusterSettings
+from verglas.workers import ClusterTrouble, Tls, connect
+from verglas.workers.addresses import require_dask
+
+if TYPE_CHECKING:
+    from verglas.workers.cluster import Cluster
+
+Result = TypeVar("Result")
+PATIENCE_S = 15.0
+"""The longest that a picture waits for the cluster."""
+RETRY_S = 5.0
+_log = logging.getLogger(__name__)
+
+
+class PictureWorkers(Executor):
+    """``submit`` returns once the work is done. An answer that the cluster gives too late is never used."""
+
+    def __init__(self, settings: ClusterSettings | None, report: Callable[[str | None], None]) -> None:
+        """``report`` is told of the cluster's trouble, and with nothing that it is over."""
+        self._report = report
+        self._cluster: Cluster | None = None
+        self._closing = Event()
+        # More pictures at once than cores would cost memory, and starve the forecasts and the pages.
+        self._cores = Semaphore(os.cpu_count() or 1)
+        self._keeper = None
+        if settings:
+            require_dask()
+            self._keeper = Thread(target=self._stay_connected, args=[settings], name="verglas-cluster-keeper")
+            self._keeper.daemon = True
+            self._keeper.start()
+
+    def submit(self, work: Callable[..., Result], /, *arguments: Any, **named: Any) -> Future[Result]:  # type: ignore[override]
+        done = Future[Result]()
+        if cluster := self._cluster:
+            try:
+                done.set_result(cluster.submit(work, *arguments, **named).result(PATIENCE_S))
+                return done
+            except ClusterTrouble as trouble:
+                cluster.give_up(str(trouble))
+            except TimeoutError:
+                cluster.give_up(f"{cluster.address}: a picture got no answer within {PATIENCE_S:.0f} s.")
+        with self._cores:
+            done.set_result(work(*arguments, **named))
+        return done
+
+    def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
+        self._closing.set()
+        if self._keeper:
+            self._keeper.join(RETRY_S)
+
+    def _stay_connected(self, settings: ClusterSettings) -> None:
+        tls, last = Tls(settings.tls_ca_file, settings.tls_cert, settings.tls_key), None
+        while not self._closing.is_set():
+            try:
+                with connect(settings.scheduler, tls, patience_s=PATIENCE_S) as cluster:
+                    self._cluster, last = cluster, None
+                    self._report(None)
+                    while not (cluster.trouble or self._closing.wait(0.1)):
+                        pass
+                    self._cluster = None
+                    if cluster.trouble:
+                        raise ClusterTrouble(cluster.trouble)
+            except ClusterTrouble as trouble:
+                if not last:
+                    _log.warning("%s", trouble)
+                last = trouble
+                self._report(f"Pictures are judged on this machine, and may fall behind. {trouble}")
+                self._closing.wait(RETRY_S)

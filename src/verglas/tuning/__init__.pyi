@@ -1,0 +1,14 @@
+from .fitting import balanced_weights as balanced_weights
+from .fitting import fit_svc as fit_svc
+from .fitting import fit_svr as fit_svr
+from .folds import block_folds as block_folds
+from .folds import group_folds as group_folds
+from .folds import time_folds as time_folds
+from .machine import RbfMachine as RbfMachine
+from .problem import Problem as Problem
+from .problem import search_rows as search_rows
+from .search import Tuned as Tuned
+from .search import grid_search as grid_search
+from .space import Setting as Setting
+from .space import Space as Space
+from .swarm import swarm_search as swarm_search
