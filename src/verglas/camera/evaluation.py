@@ -56,7 +56,9 @@ class Evaluation:
         return float(others[:, 0].sum() / others.sum()) if others.any() else None
 
     def table(self) -> pl.DataFrame:
-        """Each true state's scores and its row of the confusion matrix; then ``all``, with macro means."""
+        """Each true state's scores and its row of the confusion matrix; then ``all``, with macro means
+        and the naive baseline.
+        """
         counts = self.confusion
         right, actual, answered = np.diag(counts), counts.sum(axis=1), counts.sum(axis=0)[:-1]
         with np.errstate(invalid="ignore"):
@@ -79,8 +81,9 @@ class Evaluation:
             pl.col("precision", "f1").fill_null(0).mean(),
             pl.lit(self.false_dry, pl.Float64).alias("false_dry"),
             pl.col("^as_.*$").sum(),
+            commonest_state_accuracy=pl.col("pictures").max() / pl.col("pictures").sum(),
         )
-        return pl.concat([states, overall]).with_columns(pl.col(pl.Float64).round(4))
+        return pl.concat([states, overall], how="diagonal").with_columns(pl.col(pl.Float64).round(4))
 
     def summary(self) -> list[str]:
         """The headline figures, in words, beside the naive baseline."""

@@ -49,6 +49,7 @@ def train(
     map: MapOption = None,
     mapping: MappingOption = None,
     timezone: TimezoneOption = None,
+    date_order: DateOrderOption = None,
     style: FormatOption = Format.TABLE,
 ) -> None:
     """Fit a model on your own labelled pictures."""
@@ -57,9 +58,9 @@ def train(
     from verglas.cli.results import show
 
     marked = camera.Road.read(road) if road is not None else None
-    examples, notes = camera.read_examples(labels, read_options(map, mapping, timezone), marked)
+    examples, notes = camera.read_examples(labels, read_options(map, mapping, timezone, date_order), marked)
     named = (path for example in examples for path in (example.picture, example.road))
-    check_output(output, labels, labels / "labels.csv", road, mapping, *named)
+    check_output(output, labels, labels / "labels.csv", road, mapping, *named, kind="camera")
     say(*notes)
     with executor_at(scheduler) as executor, progress_bar() as progress:
         model = camera.train(
@@ -88,6 +89,7 @@ def evaluate(
     map: MapOption = None,
     mapping: MappingOption = None,
     timezone: TimezoneOption = None,
+    date_order: DateOrderOption = None,
     style: FormatOption = Format.TABLE,
 ) -> None:
     """Score a model on labelled pictures that it was not fitted on. --plot draws each feature by state."""
@@ -95,15 +97,9 @@ def evaluate(
     from verglas.cli.results import show
 
     marked = camera.Road.read(road) if road is not None else None
-    examples, notes = camera.read_examples(labels, read_options(map, mapping, timezone), marked)
-    if plot:
-        check_output(
-            plot,
-            labels,
-            road,
-            model,
-            *(path for example in examples for path in (example.picture, example.road)),
-        )
+    examples, notes = camera.read_examples(labels, read_options(map, mapping, timezone, date_order), marked)
+    named = (path for example in examples for path in (example.picture, example.road))
+    check_output(plot, labels, road, model, *named)
     say(*notes)
     loaded = camera.CameraModel.load(model, weights=weights)
     with executor_at(scheduler) as executor, progress_bar() as progress:
@@ -121,11 +117,14 @@ def label(
     frames: Annotated[
         list[Path], typer.Argument(metavar="FRAMES...", help="Time-stamped pictures, or folders of them.")
     ],
-    log: Annotated[list[Path], typer.Option("--log", help="The log of a station by the camera. Repeatable.")],
+    log: Annotated[
+        list[Path],
+        typer.Option("--log", metavar="LOG", help="The log of a station by the camera. Repeatable."),
+    ],
     output: Annotated[
-        Path | None, typer.Option("--output", "-o", help="Write the labels to this CSV file.")
+        Path | None, typer.Option("--output", "-o", metavar="FILE", help="Write the labels to this CSV file.")
     ] = None,
-    station: Annotated[str | None, typer.Option(help="Which of the log's stations.")] = None,
+    station: Annotated[str | None, typer.Option(metavar="NAME", help="Which of the log's stations.")] = None,
     frame_timezone: Annotated[
         str | None,
         typer.Option(metavar="ZONE", help="The zone of the camera's clock. --timezone is the log's."),

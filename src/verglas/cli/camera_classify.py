@@ -48,7 +48,9 @@ def classify(
     count: Annotated[
         int | None,
         typer.Option(
-            min=1, help="Frames to take from each camera. Default: one, or without end if --every is given."
+            metavar="N",
+            min=1,
+            help="Frames to take from each camera. Default: one, or without end if --every is given.",
         ),
     ] = None,
     frozen_after: Annotated[

@@ -7,7 +7,6 @@ from typing import Annotated
 import typer
 
 from verglas.cli.destinations import check_destination
-from verglas.errors import VerglasError
 
 LabelsArgument = Annotated[
     Path,
@@ -31,10 +30,8 @@ WeightsOption = Annotated[
 ]
 
 
-def check_output(output: Path, *inputs: object) -> None:
-    """Refuse, before any long work, an output that cannot be written or would replace an input."""
-    if output.is_dir():
-        raise VerglasError(f"{output}: this is a folder. Give a file name to write to.")
+def check_output(output: Path | None, *inputs: object, kind: str | None = None) -> None:
+    """``check_destination``, for inputs of which some are pictures in memory or typed corners."""
     named = (each for each in inputs if isinstance(each, str | Path))
     # Typed corners may be too long for a file name, at which Path.exists raises.
-    check_destination(output, (each for each in named if os.path.exists(each)))  # noqa: PTH110
+    check_destination(output, (each for each in named if os.path.exists(each)), kind)  # noqa: PTH110

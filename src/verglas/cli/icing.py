@@ -12,14 +12,13 @@ from verglas.cli import icing_duration, icing_night
 from verglas.cli.destinations import check_destination
 from verglas.cli.icing_inputs import (
     LogsArgument,
-    ModelOption,
     StationsOption,
     further_table,
     read_inputs,
     say_issue_time,
 )
 from verglas.cli.messages import progress_bar, say
-from verglas.cli.options import Format, FormatOption, OutputOption, PlotOption, SeedOption
+from verglas.cli.options import DefaultModelOption, Format, FormatOption, OutputOption, PlotOption, SeedOption
 from verglas.cli.table_options import DateOrderOption, MapOption, MappingOption, TimezoneOption, read_options
 
 if TYPE_CHECKING:
@@ -34,7 +33,7 @@ _DATE_ALONE = re.compile(r"\d{1,4}[-./]\d{1,2}[-./]\d{1,4}")
 def forecast(
     logs: LogsArgument,
     stations: StationsOption = None,
-    model: ModelOption = None,
+    model: DefaultModelOption = None,
     at: Annotated[
         str | None, typer.Option(metavar="TIME", help="The issue time. Default: the newest reading's.")
     ] = None,
@@ -151,7 +150,7 @@ def train(
     from verglas.cli.results import show
     from verglas.readings import parse_time
 
-    check_destination(output, [*logs, stations, mapping])
+    check_destination(output, [*logs, stations, mapping], kind="nowcast")
     inputs = read_inputs(logs, stations, read_options(map, mapping, timezone, date_order))
     last = parse_time(until, inputs.zone) if until else None
     with progress_bar() as progress:
@@ -169,7 +168,7 @@ def backtest(
         str, typer.Option("--to", metavar="TIME", help="The last issue time. A date means all of that day.")
     ],
     stations: StationsOption = None,
-    model: ModelOption = None,
+    model: DefaultModelOption = None,
     weather: icing_night.WeatherOption = None,
     forecast_error: icing_night.ForecastErrorOption = False,
     forecasts: Annotated[

@@ -75,7 +75,7 @@ def fit(
     from verglas.cli.results import show
     from verglas.icing import duration
 
-    check_destination(output, [*tables, mapping])
+    check_destination(output, [*tables, mapping], kind="icing duration")
     options = read_options(map, mapping, timezone, date_order)
     examples = duration.read_examples(tables, target, options, ignore=ignore or ())
     say(*examples.notes)
@@ -122,7 +122,9 @@ def predict(
 def compare(
     tables: TablesArgument,
     target: TargetOption = "minutes",
-    splits: Annotated[int, typer.Option(min=2, max=50, help="How many times to train and test.")] = 5,
+    splits: Annotated[
+        int, typer.Option(metavar="N", min=2, max=50, help="How many times to train and test.")
+    ] = 5,
     plot: PlotOption = None,
     ignore: IgnoreOption = None,
     seed: SeedOption = 0,
