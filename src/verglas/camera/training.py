@@ -184,6 +184,8 @@ class Lessons:
             scores,
             road_kinds,
             darkest_dry(frames),
+            # A camera that always prints words across its picture must still be able to say dry.
+            heeds_notices=sum(facts.lettered for _, facts in frames) <= len(frames) // 20,
         )
 
     def finder(self, start: CameraModel | None) -> Head | None:
