@@ -1,4 +1,4 @@
-"""``verglas serve``, ``backup`` and ``restore``."""
+"""``verglas serve``, ``send-test``, ``backup`` and ``restore``."""
 
 from pathlib import Path
 from typing import Annotated
@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from verglas.cli.allocators import return_freed_memory
+from verglas.cli.cluster_options import SchedulerOption, with_scheduler
 from verglas.cli.destinations import check_destination
 from verglas.cli.messages import say
 from verglas.cli.service_options import (
@@ -28,10 +29,11 @@ def serve(
     port: Annotated[
         int | None, typer.Option(min=0, max=65_535, help="In place of server.port; 0 picks a free one.")
     ] = None,
+    scheduler: SchedulerOption = None,
 ) -> None:
     """Run the control room: its console, its API and its sources. Everybody must sign in."""
     return_freed_memory()
-    settings = settings_of(config)
+    settings = with_scheduler(settings_of(config), scheduler)
     given = {name: value for name, value in {"host": host, "port": port}.items() if value is not None}
     address = settings.server.model_copy(update=given)
     settings = settings.model_copy(update={"server": address})
@@ -60,6 +62,18 @@ def serve(
         server.serve(app, address.host, address.port, announce)
 
 
+def send_test(
+    name: Annotated[str, typer.Argument(help="A webhook or Apprise recipient in the settings.")],
+    config: ConfigOption = SETTINGS_FILE,
+) -> None:
+    """Send a test message to one recipient. The service need not be running, and is not touched."""
+    settings = settings_of(config)
+
+    from verglas.service.outlet import send_trial
+
+    say(f"'{name}' ({send_trial(settings, name).address}) has accepted the test.")
+
+
 def backup(
     file: Annotated[Path, typer.Argument(help="The zip file to write.")], config: ConfigOption = SETTINGS_FILE
 ) -> None:
@@ -83,5 +97,6 @@ def restore(
 
     from verglas.service import backups
 
-    backups.restore(settings, file, replace=replace)
+    for aside in backups.restore(settings, file, replace=replace):
+        say(f"The backup has no such file, so it is set aside as {aside}.")
     say(f"Restored {file}. Users and tokens are as they were then: revoke again any that you revoked since.")

@@ -42,6 +42,9 @@ def replay(
         typer.Option("--config", "-c", metavar="FILE", help="Try this file's icing and alert settings."),
     ] = None,
     watch: Annotated[bool, typer.Option("--watch", help="Serve the console while it plays.")] = False,
+    notify: Annotated[
+        bool, typer.Option("--notify", help="Send its alerts to the recipients that have exercises = true.")
+    ] = False,
     speed: Annotated[
         float | None,
         typer.Option(min=1, help=f"Times real time. By default flat out, or {_WATCHING_SPEED} with --watch."),
@@ -78,7 +81,7 @@ def replay(
     first = parse_time(start, zone) if start else None
     last = parse_time(f"{end} 23:59" if _DATE_ALONE.fullmatch(end) else end, zone) if end else None
 
-    with Replay(inputs.log, inputs.stations, first, last, settings, model, timezone=zone) as played:
+    with Replay(inputs.log, inputs.stations, first, last, settings, model, zone, notify=notify) as played:
 
         def play(stop: Event) -> None:
             with ExitStack() as stack:

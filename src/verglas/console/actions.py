@@ -104,6 +104,24 @@ def _close_alert(form: Filled) -> Done:
     return Done(f"Closed: {form.room.alerts.close(form['alert'], form.by, form['reason']).title}")
 
 
+def _publish(form: Filled) -> Done:
+    alert_ids = form["alerts"].split()
+    form.room.publications.publish(alert_ids, form.by)
+    return Done(f"Published {counted(len(alert_ids), 'alert')}. Updates and the end will follow unasked.")
+
+
+def _withdraw(form: Filled) -> Done:
+    form.room.publications.withdraw(form["alert"], form.by)
+    return Done("Withdrawn from the public feeds. The alert stays open here.")
+
+
+def _send_test(form: Filled) -> Done:
+    test = form.room.outputs.send_test(form["recipient"], form.by)
+    return Done(
+        f"The test failed. {test.trouble}" if test.trouble else f"{test.recipient} has accepted the test."
+    )
+
+
 def _take_out(form: Filled) -> Done:
     outage = NewOutage(**form.given("source", "reason"), until=form.local_time("until"))  # type: ignore[arg-type]
     form.room.sites.take_out_of_service(form["site"], outage, form.by)
@@ -175,6 +193,9 @@ ACTIONS: dict[str, tuple[Role, Callable[[Filled], Done]]] = {
     "acknowledge": (Role.OPERATOR, _acknowledge),
     "snooze": (Role.OPERATOR, _snooze),
     "close-alert": (Role.OPERATOR, _close_alert),
+    "publish": (Role.OPERATOR, _publish),
+    "withdraw": (Role.OPERATOR, _withdraw),
+    "send-test": (Role.OPERATOR, _send_test),
     "take-out": (Role.OPERATOR, _take_out),
     "put-back": (Role.OPERATOR, _put_back),
     "zone": (Role.OPERATOR, _draw_zone),

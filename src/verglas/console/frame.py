@@ -15,6 +15,7 @@ MENU = {
     "/handover": "Handover",
     "/nights": "Past nights",
     "/setup": "Sources",
+    "/outputs": "Outputs",
 }
 _MENU_OF = {"/site": "/", "/alert": "/alerts", "/incident": "/incidents", "/incident/new": "/incidents"}
 _EXERCISES = {
@@ -47,6 +48,7 @@ def framed(visit: Visit, page: Page, stamp: str | None) -> str:
                 h.div(".top", data_key="top")[_exercise(visit), _bar(visit, waiting)],
                 h.div(data_key="banners", role="status")[_banners(visit)],
                 h.main("#content", tabindex=-1)[page.body],
+                _credits(visit),
             ],
             h.dialog(aria_labelledby="dialog-title"),
             h.p("#said", role="status"),
@@ -60,6 +62,11 @@ def _exercise(visit: Visit) -> Node:
         return None
     name, words = _EXERCISES[visit.room.exercise]
     return h.p(".exercise")[h.strong[name], " ", h.span[words]]
+
+
+def _credits(visit: Visit) -> Node:
+    credits = visit.room.settings.credits
+    return h.footer(".credits", data_key="credits")[[h.p[each] for each in credits]] if credits else None
 
 
 def _bar(visit: Visit, waiting: int) -> Node:

@@ -11,7 +11,17 @@ from fastapi.responses import FileResponse, HTMLResponse, JSONResponse
 
 from verglas.console import actions, dialogs
 from verglas.console.frame import framed
-from verglas.console.pages import alerts, board, handover, incidents, network_map, nights, setup, site
+from verglas.console.pages import (
+    alerts,
+    board,
+    handover,
+    incidents,
+    network_map,
+    nights,
+    outputs,
+    setup,
+    site,
+)
 from verglas.console.parts import Page, heading
 from verglas.console.visit import Visit
 from verglas.service.refusals import NotFound
@@ -30,6 +40,7 @@ PAGES: dict[str, Callable[[Visit], Page]] = {
     "/handover": handover.page,
     "/nights": nights.page,
     "/setup": setup.page,
+    "/outputs": outputs.page,
 }
 _STATIC = {path.name: path for path in Path(__file__).with_name("static").iterdir()}
 _REDRAW_S = 5

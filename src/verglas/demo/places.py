@@ -9,10 +9,12 @@ from verglas.service.settings import (
     AlertSettings,
     CameraSettings,
     IcingSettings,
+    OutputSettings,
     RadarSettings,
     Settings,
     SiteSettings,
 )
+from verglas.service.settings.outputs import PublicSettings
 
 TIMEZONE = "Europe/Stockholm"
 OPENING = datetime(2026, 2, 10, 19, 30, tzinfo=UTC)
@@ -107,4 +109,5 @@ def demo_settings(folder: Path) -> Settings:
         icing=IcingSettings(matrix=matrix),
         # The clock runs fast, and a visitor needs time to answer.
         alerts=AlertSettings(escalate_after_min=120),
+        outputs=OutputSettings(public=PublicSettings(approval=False, sender="demo.verglas.invalid")),
     )

@@ -70,6 +70,11 @@ class Episode:
         """Whether it has yet to clear."""
         return self.cleared_at is None
 
+    @property
+    def is_confirmed(self) -> bool:
+        """Whether fresh readings show, at this moment, that there is ice or a risk of it."""
+        return self.kind is AlertKind.ICE and self.is_open and not (self.blind or self.calm_since)
+
     def after(self, change: Change, now: datetime, text: str, by: str | None = None, **new: Any) -> "Episode":
         """This episode, one event later."""
         event = Event(self.id, self.revision + 1, now, change, by, text)

@@ -48,6 +48,18 @@ class AlertStatus(StrEnum):
     CLEARED = "cleared"
 
 
+class DeliveryStatus(StrEnum):
+    """Where a message to one recipient stands."""
+
+    WAITING = "waiting"
+    SENT = "sent"
+    EXPIRED = "expired"
+    DROPPED = "dropped"
+    """Its recipient left the settings, or it came back with a backup."""
+    FAILED = "failed"
+    """A test, which is tried only once."""
+
+
 class Outcome(StrEnum):
     """How a warning, or the lack of one, turned out."""
 

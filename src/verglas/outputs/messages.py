@@ -47,6 +47,11 @@ class Location(_Part):
     route: str | None = None
     km: float | None = None
 
+    @property
+    def post(self) -> str:
+        """Such as ``E6 km 108.3``, or empty."""
+        return " ".join(filter(None, [self.route, self.km is not None and f"km {self.km:g}"]))
+
 
 class Message(_Part):
     """One step of an alert. It never changes once it is made."""
@@ -61,6 +66,8 @@ class Message(_Part):
     """The control room's name."""
     text: str
     """What has happened, in words."""
+    all_clear: bool = False
+    """An end that readings have given. Any other end says nothing of the road."""
     before: AlertState | None = None
     """What this recipient was last told."""
     after: AlertState

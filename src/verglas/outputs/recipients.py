@@ -8,7 +8,7 @@ from verglas.outputs.messages import Message
 
 
 class DeliveryError(VerglasError):
-    """The messages may not have arrived, and will be sent again. Operators see the text: it holds no secret."""
+    """The messages may not have arrived, and are sent again. Operators see the text: no secrets in it."""
 
     def __init__(self, text: str, retry_after_s: float | None = None) -> None:
         super().__init__(text)
@@ -26,6 +26,8 @@ class Recipient(ABC):
     """The most messages that one ``send`` takes."""
     rest_s = 0.0
     """The least time between two sends, in which further messages gather."""
+    is_person = False
+    """A person is not woken to hear that an alert was acknowledged or snoozed."""
 
     @abstractmethod
     def send(self, messages: Sequence[Message]) -> None:

@@ -9,7 +9,19 @@ from starlette.types import ASGIApp
 
 from verglas.errors import VerglasError
 from verglas.server.access import Access
-from verglas.server.api import accounts, alerts, cameras, incidents, live, reports, sites, status, uploads
+from verglas.server.api import (
+    accounts,
+    alerts,
+    cameras,
+    incidents,
+    live,
+    outputs,
+    public,
+    reports,
+    sites,
+    status,
+    uploads,
+)
 from verglas.server.failures import DOCUMENTED, handle_failures
 from verglas.server.guard import Guard, Policy
 from verglas.server.metrics import Metrics
@@ -63,12 +75,26 @@ def create_app(room: ControlRoom, *, open_to_all: bool = False) -> Application:
         settings.upload_bytes,
         room.exercise,
         open_to_all,
+        public.open_paths(room.settings.outputs.public),
+        tuple(room.settings.credits),
     )
     app = Application(room, policy)
     handle_failures(app)
     app.include_router(sign_in_routes(policy))
     # A site's id may hold a slash, so its own address comes after those that lie below it.
-    for module in (status, uploads, cameras, sites, alerts, incidents, reports, live, accounts):
+    for module in (
+        status,
+        uploads,
+        cameras,
+        sites,
+        alerts,
+        public,
+        outputs,
+        incidents,
+        reports,
+        live,
+        accounts,
+    ):
         app.include_router(module.router)
     add_reference(app)
     return app

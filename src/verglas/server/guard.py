@@ -2,6 +2,8 @@
 
 import asyncio
 import logging
+import re
+import string
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -35,6 +37,8 @@ _UNLESS_SET = {
     "Referrer-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
 }
+_FOR_ANY_PAGE = {"Access-Control-Allow-Origin": "*", "Cross-Origin-Resource-Policy": "cross-origin"}
+_PLAIN_IN_A_HEADER = " " + string.punctuation.replace("%", "")
 _log = logging.getLogger(__name__)
 
 
@@ -47,6 +51,9 @@ class Policy:
     upload_bytes: int
     exercise: str | None
     open_to_all: bool
+    public_paths: tuple[re.Pattern[str], ...] = ()
+    """What the operator has opened for anybody to read."""
+    credits: tuple[str, ...] = ()
 
     @property
     def session_cookie(self) -> str:
@@ -61,6 +68,8 @@ class Guard:
         self._app = app
         self._policy = policy
         self._headers = _UNLESS_SET | ({"Verglas-Exercise": policy.exercise} if policy.exercise else {})
+        if policy.credits:
+            self._headers["Verglas-Credits"] = quote("; ".join(policy.credits), _PLAIN_IN_A_HEADER)
         self._complained_at = -float("inf")
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -73,7 +82,8 @@ class Guard:
         async def marked(message: Message) -> None:
             if message["type"] == "http.response.start":
                 headers = MutableHeaders(scope=message)
-                for name, value in self._headers.items():
+                is_for_anybody = CALLER_KEY not in scope and self._is_public(request)
+                for name, value in (self._headers | (_FOR_ANY_PAGE if is_for_anybody else {})).items():
                     headers.setdefault(name, value)
             await send(message)
 
@@ -87,7 +97,10 @@ class Guard:
         headers, origins = request.headers, self._policy.origins
         if not origins.answers_to(headers):
             return problem(400, "This Host is not known here. Set server.public_url or server.allowed_hosts.")
-        if not origins.is_own_page(headers) or (request.method not in _READING and _is_foreign(headers)):
+        is_foreign = not origins.is_own_page(headers) or (
+            request.method not in _READING and _is_foreign(headers)
+        )
+        if is_foreign and not self._is_public(request):
             return problem(
                 403, "Another site's page may not call this. Behind a proxy, set server.public_url."
             )
@@ -110,7 +123,7 @@ class Guard:
             self._complain(error)
             return unavailable_to_strangers()
         if not (identify and caller):
-            return _unknown(request)
+            return self._app if self._is_public(request) else _unknown(request)
         try:
             caller.require(
                 Role.VIEWER if request.method in _READING or path in _OWN_ACCOUNT else Role.OPERATOR
@@ -134,7 +147,14 @@ class Guard:
             while_allowed, self._app, still_allowed=still_allowed, refusal=lambda: _unknown(request)
         )
 
+    def _is_public(self, request: Request) -> bool:
+        paths = self._policy.public_paths
+        return request.method == "GET" and any(path.fullmatch(request.scope["path"]) for path in paths)
+
     def _identifier(self, request: Request) -> Callable[[], Caller | None] | None:
+        if not self._policy.origins.is_own_page(request.headers):
+            # Another site's page gets only what is public, whoever is signed in to the browser.
+            return None
         if self._policy.open_to_all:
             return lambda: _VISITOR
         scheme, _, secret = request.headers.get("authorization", "").partition(" ")

@@ -3,6 +3,7 @@
 import time
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from enum import StrEnum
 
 from prometheus_client import CollectorRegistry, Histogram, ProcessCollector
@@ -13,6 +14,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from verglas.icing import Status
 from verglas.network.terms import AlertKind
 from verglas.service.room import ControlRoom
+from verglas.store import StoreUnavailable
 from verglas.surface import State
 
 _METHODS = frozenset({"GET", "HEAD", "POST", "PUT", "PATCH", "DELETE"})
@@ -54,6 +56,21 @@ class Metrics(Collector):
         )
         troubled = sum(feed.silent or bool(feed.trouble) for feed in board.feeds)
         yield GaugeMetricFamily("verglas_troubled_feeds", "Feeds that are silent or failing.", troubled)
+        yield from self._recipients()
+
+    def _recipients(self) -> Iterator[Metric]:
+        outputs, labels = self._room.outputs, ["recipient"]
+        failing = GaugeMetricFamily(
+            "verglas_recipient_failing", "1 while it is failing or gone.", labels=labels
+        )
+        waiting = GaugeMetricFamily("verglas_deliveries_waiting", "Messages in the outbox.", labels=labels)
+        for name, is_troubled in outputs.troubled().items():
+            failing.add_metric([name], is_troubled)
+        # The other figures matter most while the database is away.
+        with suppress(StoreUnavailable):
+            for recipient in outputs.recipients():
+                waiting.add_metric([recipient.id], recipient.waiting)
+        yield from (failing, waiting)
 
     def timing(self, app: ASGIApp) -> ASGIApp:
         """Time every request. Labels come from fixed sets, so that no caller can add series."""

@@ -9,6 +9,7 @@ from verglas.network.ice_alerts import IceRules, IceSigns, follow_ice
 from verglas.network.silence import FeedHealth, Key, Sight, follow_silence
 from verglas.network.terms import AlertKind, AlertStatus, Level
 from verglas.network.verification import NEW_ICING_AFTER, Icing, seen_slippery
+from verglas.service.followers import Draft, Follower
 from verglas.service.settings import AlertSettings
 from verglas.service.views import Alert
 from verglas.store import Store
@@ -40,6 +41,9 @@ class AlertBook:
             self.open = {(each.kind, each.subject): each for each in ledger.episodes(is_open=True)}
             self._dismissed = ledger.dismissals()
             self._icings = {icing.site_id: icing for icing in ledger.icings(now - NEW_ICING_AFTER)}
+        self.followers: Sequence[Follower] = ()
+        """What they make of the alerts is stored in the alerts' own transaction."""
+        self._drafts: list[Draft] = []
         self._clear_at: dict[str, datetime] = {}
         self._unsaved: dict[str, Episode] = {}
         self._unsaved_icings: dict[tuple[str, datetime], Icing] = {}
@@ -78,15 +82,17 @@ class AlertBook:
 
     def save(self) -> None:
         """Store what has changed."""
-        if self._unsaved or self._unsaved_icings:
+        self._draft(self._unsaved)
+        if self._unsaved or self._unsaved_icings or self._drafts:
             with self._store.writing() as ledger:
-                self.write(ledger)
+                self._put(ledger, self._unsaved)
             self.written()
 
     def write(self, ledger: Ledger, answered: Iterable[Episode] = ()) -> None:
         """Add what has changed, and an operator's answers, to a transaction. Call ``written`` after it."""
-        ledger.put_episodes(list((self._unsaved | {each.id: each for each in answered}).values()))
-        ledger.put("icings", *map(asdict, self._unsaved_icings.values()))
+        changed = self._unsaved | {each.id: each for each in answered}
+        self._draft(changed)
+        self._put(ledger, changed)
 
     def written(self, answered: Iterable[Episode] = ()) -> None:
         """The transaction is committed, so the answers count from now."""
@@ -95,7 +101,19 @@ class AlertBook:
         for key, episode in self.open.items():
             if episode.news:
                 self.open[key] = replace(episode, news=())
-        self._unsaved, self._unsaved_icings = {}, {}
+        for draft in self._drafts:
+            draft.written()
+        self._unsaved, self._unsaved_icings, self._drafts = {}, {}, []
+
+    def _draft(self, changed: dict[str, Episode]) -> None:
+        episodes = list(({each.id: each for each in self.open.values()} | changed).values())
+        self._drafts = [draft for follower in self.followers if (draft := follower.draft(episodes))]
+
+    def _put(self, ledger: Ledger, changed: dict[str, Episode]) -> None:
+        ledger.put_episodes(list(changed.values()))
+        ledger.put("icings", *map(asdict, self._unsaved_icings.values()))
+        for draft in self._drafts:
+            draft.write(ledger)
 
     def _take(self, episode: Episode | None, now: datetime) -> None:
         if episode is None:

@@ -2,6 +2,7 @@
 
 import json
 import zipfile
+from itertools import count
 from pathlib import Path, PurePosixPath
 
 import polars as pl
@@ -41,8 +42,12 @@ def back_up(settings: Settings, path: str | Path) -> None:
                 archive.writestr(f"{MODELS_FOLDER}/{model.name}", model.read_bytes())
 
 
-def restore(settings: Settings, path: str | Path, replace: bool = False) -> None:
-    """Put a backup back, into either kind of database. If that fails, the database is as it was."""
+def restore(settings: Settings, path: str | Path, replace: bool = False) -> list[Path]:
+    """Put a backup back, into either kind of database. If that fails, the database is as it was.
+
+    With ``replace``, a case base or retrained model that the backup lacks would not fit the restored records.
+    It is renamed, since it may be the only copy, and its new name is returned.
+    """
     revision, cases = _revision_of(Path(path)), case_base_path(settings)
     if revision is None:
         raise VerglasError(f"{path}: not a whole backup made by 'verglas backup'.")
@@ -62,7 +67,18 @@ def restore(settings: Settings, path: str | Path, replace: bool = False) -> None
             raise VerglasError(f"{path}: the backup is damaged, and nothing was changed.") from error
         finally:
             database.close()
-        _restore_files(archive, cases, settings.data / MODELS_FOLDER)
+        models = settings.data / MODELS_FOLDER
+        _restore_files(archive, cases, models)
+        present = {_CASES: cases} | {
+            f"{MODELS_FOLDER}/{each.name}": each for each in models.glob("*.verglas")
+        }
+        lacking = [file for name, file in present.items() if name not in archive.namelist() and file.exists()]
+        return [_set_aside(file) for file in lacking if replace]
+
+
+def _set_aside(file: Path) -> Path:
+    names = (file.with_name(f"{file.name}.before-restore-{number}") for number in count(1))
+    return file.rename(next(name for name in names if not name.exists()))
 
 
 def _differs(cases: Path, archive: zipfile.ZipFile) -> bool:

@@ -19,13 +19,15 @@ from verglas.progress import Progress, silent
 from verglas.service.clock import SetClock
 from verglas.service.replay_scores import Scorer
 from verglas.service.room import ControlRoom
-from verglas.service.settings import RetentionSettings, Settings, SiteSettings
+from verglas.service.settings import OutputSettings, RetentionSettings, Settings, SiteSettings
 from verglas.service.settings_file import all_sites
 from verglas.service.views import Board
 from verglas.service.window import SPAN
 
 _FEED = "replay"
 _SITE_KEYS = ("name", "latitude", "longitude", "route", "km", "bridge", "callout_min", "route_min")
+_KEPT_SETTINGS = ("name", "alerts", "server", "console")
+"""Named one by one, so that no source that the settings gain later is ever contacted."""
 _KEEP_ALL = RetentionSettings(readings_days=36_500, alerts_days=36_500)
 
 
@@ -33,7 +35,8 @@ class Replay:
     """A room of its own, in a temporary folder, whose clock steps from ``start`` to ``end``.
 
     The log's earlier readings are its history. Of ``settings``, only the rules and the sites' details count:
-    no source is contacted, and the live database is not touched.
+    no source is contacted, and the live database is not touched. Only with ``notify`` do its alerts leave, to
+    the recipients that have asked for exercises.
     """
 
     def __init__(
@@ -46,6 +49,7 @@ class Replay:
         model: Path | None = None,
         timezone: str | None = None,
         step_min: int = 30,
+        notify: bool = False,
     ) -> None:
         if step_min < 1 or 60 % step_min:
             raise VerglasError(
@@ -64,9 +68,9 @@ class Replay:
                 "icing": given.icing.model_copy(update={"model": model or given.icing.model}),
                 "timezone": Settings(timezone=timezone or given.timezone).timezone,
                 "retention": _KEEP_ALL,
-                "folders": (),
+                "outputs": _outputs(given.outputs, notify),
             }
-            own = given.model_copy(update=changes | dict.fromkeys(("database", "stations", "cases")))
+            own = Settings().model_copy(update={key: getattr(given, key) for key in _KEPT_SETTINGS} | changes)
             self.room = stack.enter_context(ControlRoom(own, self._clock, "replay"))
             self._scorer = Scorer(own.alerts, self._step)
             self.trials = self._scorer.trials
@@ -119,6 +123,7 @@ class Replay:
             self.room.intake.readings_frame(self._log[self._played : arrived], _FEED)
             self._played = arrived
         board = self.room.refresh()
+        self.room.outputs.deliver()
         if problems := self.room.health().problems:
             raise VerglasError(problems[0])
         return board
@@ -132,6 +137,15 @@ class Replay:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+
+def _outputs(given: OutputSettings, notify: bool) -> OutputSettings:
+    """Nothing is open to strangers."""
+    if not notify:
+        return OutputSettings()
+    if not any(each.exercises for each in (*given.webhooks, *given.apprise)):
+        raise VerglasError("No recipient in the settings has exercises = true, so there is nobody to notify.")
+    return OutputSettings(webhooks=given.webhooks, apprise=given.apprise)
 
 
 def _period(

@@ -15,6 +15,8 @@ from verglas.service.cameras import CameraDesk
 from verglas.service.clock import Clock, wall_clock
 from verglas.service.incident_desk import IncidentDesk
 from verglas.service.intake import Intake
+from verglas.service.output_desk import OutputDesk
+from verglas.service.publication_desk import PublicationDesk
 from verglas.service.reports import Reports
 from verglas.service.settings import Settings, SiteSettings
 from verglas.service.settings_file import all_sites
@@ -37,6 +39,9 @@ class ControlRoom:
     def __init__(
         self, settings: Settings, clock: Clock = wall_clock, exercise: Exercise | None = None
     ) -> None:
+        if exercise:
+            # It would take over the live room's session at the broker, and its retained states.
+            settings = settings.model_copy(update={"mqtt": None})
         self.settings, self.exercise = settings, exercise
         self.now: Clock = lambda: clock().astimezone(UTC)
         sites = all_sites(settings)
@@ -49,19 +54,24 @@ class ControlRoom:
             situation = Situation(settings, sites, self.store, self.now)
             self._watch = watch = Watch(situation, patient=exercise == "replay")
             self.cameras = CameraDesk(situation, watch)
+            stack.callback(self.cameras.close)
             self.intake = Intake(situation, self.cameras)
             self.sites = SiteDesk(situation, watch, self.cameras)
             self.alerts = AlertDesk(situation, watch)
             self.incidents = IncidentDesk(situation, watch)
             self.reports = Reports(situation, watch)
+            self.outputs = OutputDesk(situation, watch, bool(exercise))
+            stack.callback(self.outputs.close)
+            self.publications = PublicationDesk(situation, watch, bool(exercise))
+            watch.book.followers = self.outputs.outbox, self.publications.publisher
             self._background = Background(situation, watch, self.intake)
             watch.refresh()
             stack.callback(self._background.stop)
             self._resources = stack.pop_all()
 
     def start(self) -> None:
-        """Keep refreshing, watch the folders, poll the cameras and apply retention, until closed."""
-        self._background.start()
+        """Keep refreshing, read the sources, deliver alerts and apply retention, until closed."""
+        self._background.start(self.outputs.jobs())
 
     def refresh(self) -> Board:
         """Bring the board up to date now."""
@@ -71,6 +81,7 @@ class ControlRoom:
     def expire(self) -> None:
         """Apply retention now. A started room does so every hour."""
         self._background.expire()
+        self.outputs.expire()
 
     def board(self) -> Board:
         """The latest board. This computes nothing."""

@@ -7,6 +7,7 @@ from zipfile import ZipFile
 import polars as pl
 from sqlalchemy import Connection, MetaData, Table, insert, select, text
 
+from verglas.store.deliveries import Deliveries
 from verglas.store.migrating import VERSION_TABLE, upgrade
 from verglas.store.schema import metadata
 
@@ -52,6 +53,8 @@ def replace_tables(connection: Connection, archive: ZipFile, revision: str, name
     if connection.dialect.name == "postgresql":
         connection.execute(text("SELECT setval(pg_get_serial_sequence('audit', 'id'), max(id)) FROM audit"))
     upgrade(connection, name)
+    # What was waiting then has long since been sent, or is out of date.
+    Deliveries(connection).forget_recipients()
 
 
 def _tables(connection: Connection) -> list[Table]:

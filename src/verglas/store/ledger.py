@@ -11,9 +11,20 @@ from verglas.network.episodes import Episode, Event
 from verglas.network.terms import AlertKind, AlertStatus, Change, Level
 from verglas.network.verification import Icing
 from verglas.store import schema
+from verglas.store.deliveries import Deliveries
 from verglas.store.readings import Readings
 from verglas.store.rows import Row, fetch, put, storable
-from verglas.store.schema import alert_events, alerts, decisions, files, icings, incidents, labels, outages
+from verglas.store.schema import (
+    alert_events,
+    alerts,
+    bulletins,
+    decisions,
+    files,
+    icings,
+    incidents,
+    labels,
+    outages,
+)
 
 
 class Ledger:
@@ -22,6 +33,7 @@ class Ledger:
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
         self.readings = Readings(connection)
+        self.deliveries = Deliveries(connection)
 
     def put(self, table: str, *rows: Mapping[str, Any]) -> None:
         """Add rows, or replace those with the same key."""
@@ -61,6 +73,18 @@ class Ledger:
         """An alert's history, oldest first."""
         rows = sorted(self.rows("alert_events", alert_id=alert_id), key=lambda row: row["revision"])
         return [Event(change=Change(row.pop("change")), **row) for row in rows]
+
+    def bulletins(self, alert_id: str) -> list[str]:
+        """What has been published of an alert, oldest first."""
+        query = select(bulletins.c.content).where(*_equal(bulletins, {"alert_id": alert_id}))
+        return list(self._connection.scalars(query.order_by(bulletins.c.number)))
+
+    def latest_bulletins(self, since: datetime | None = None) -> list[str]:
+        """The last one of each open alert or, with ``since``, of each alert that has had one since then."""
+        is_open = bulletins.c.alert_id.in_(select(alerts.c.id).where(alerts.c.cleared_at.is_(None)))
+        query = select(bulletins.c.alert_id, bulletins.c.content).order_by(bulletins.c.number)
+        rows = self._connection.execute(query.where(bulletins.c.time > since if since else is_open))
+        return list({alert_id: content for alert_id, content in rows}.values())  # noqa: C416
 
     def dismissals(self) -> dict[tuple[AlertKind, str], datetime]:
         """When an operator last closed each kind of alert for each subject."""

@@ -24,7 +24,7 @@ from sqlalchemy import (
     TypeDecorator,
 )
 
-REVISION = "0001"
+REVISION = "0002"
 _EPOCH, _MICROSECOND = datetime(1970, 1, 1, tzinfo=UTC), timedelta(microseconds=1)
 
 READING_NUMBERS = (
@@ -152,6 +152,35 @@ alert_events = Table(
     *_needed(Instant, "time"),
     *_needed(Text, "change", "text"),
     Column("actor", Text),
+)
+recipients = Table(
+    "recipients", metadata, _key("name"), *_needed(Instant, "since"), *_needed(Boolean, "gone")
+)
+deliveries = Table(
+    "deliveries",
+    metadata,
+    # No foreign key: a test belongs to no alert.
+    _key("alert_id"),
+    _key("recipient"),
+    _key("number", Integer),
+    *_needed(Text, "status", "message"),
+    *_needed(Integer, "urgency", "attempts"),
+    *_needed(Instant, "queued_at", "expires_at"),
+    # The recipient may since have been told more, or nothing: a backup was restored, or it left the settings.
+    *_needed(Boolean, "doubted"),
+    Column("sent_at", Instant),
+    Column("trouble", Text),
+    Index(None, "queued_at"),
+    Index(None, "recipient", "status", "sent_at"),
+)
+bulletins = Table(
+    "bulletins",
+    metadata,
+    Column("alert_id", Text, ForeignKey("alerts.id", ondelete="CASCADE"), primary_key=True),
+    _key("number", Integer),
+    *_needed(Instant, "time"),
+    *_needed(Text, "content"),
+    Index(None, "time"),
 )
 icings = Table(
     "icings",

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import htpy as h
 from htpy import Node
 
+from verglas.console.pages.outputs import alert_panels, publish_button
 from verglas.console.parts import (
     PAGE_ROWS,
     Page,
@@ -65,6 +66,7 @@ def page(visit: Visit) -> Page:
             heading(alert.title, alert.site_id and site_link(visit, alert.site_id)),
             panel("Now", alert_cards(visit, [alert])),
             panel("History", table(["When", "Step", "By", "Detail"], events)),
+            alert_panels(visit, alert),
         ],
     )
 
@@ -109,7 +111,7 @@ def _card(visit: Visit, alert: Alert) -> Node:
                 h.span(".standing")[standing(visit, alert)], f" · raised {visit.relative(alert.raised_at)}"
             ],
         ],
-        visit.operates and is_open and h.div(".actions")[_buttons(alert)],
+        visit.operates and is_open and h.div(".actions")[_buttons(alert), publish_button(visit, alert)],
     ]
 
 

@@ -67,9 +67,11 @@ class Csv(Response):
 
     @classmethod
     def of_frame(cls, room: ControlRoom, name: str, frame: pl.DataFrame) -> "Csv":
-        """An exercise says so in the file's name and in each row, as a header is lost on saving."""
+        """Each row carries the mark of an exercise and the data's credit, as a header is lost on saving."""
         if room.exercise:
             name, frame = f"{room.exercise}-{name}", frame.with_columns(exercise=pl.lit(room.exercise))
+        if credits := room.settings.credits:
+            frame = frame.with_columns(credit=pl.lit("; ".join(credits)))
         text = csv_text(frame, zone=zone_named(room.settings.timezone).name)
         return cls(text, headers={"Content-Disposition": f'attachment; filename="{name}.csv"'})
 

@@ -49,6 +49,12 @@ async def banners(room: Room) -> list[Banner]:
     return room.board().banners
 
 
+@router.get(f"{PREFIX}/credits")
+async def credits(room: Room) -> list[str]:
+    """What the licences of the data in use ask to be shown with it."""
+    return room.settings.credits
+
+
 @router.get(f"{PREFIX}/feeds", response_model=list[Feed])
 async def feeds(room: Room, page: Page) -> Response:
     """Uploaders, watched folders and polled cameras, and when each was last heard."""

@@ -53,12 +53,13 @@ async def _options(
     date_order: Annotated[Literal["dmy", "mdy", "ymd"] | None, Query(description="For 01/02/2024.")] = None,
     station: Annotated[Text | None, Query(description="The site, for a log with no station column.")] = None,
     map: Annotated[list[Text] | None, Query(max_length=100, description="`NAME=COLUMN`, as `--map`.")] = None,
+    mapping: Annotated[Literal["ntcip-1204"] | None, Query(description="A ready-made mapping.")] = None,
 ) -> ReadOptions:
     pairs = [pair.partition("=") for pair in map or ()]
     columns = {name.strip(): column.strip() for name, _, column in pairs}
     if len(columns) < len(pairs) or "" in (*columns, *columns.values()):
         raise VerglasError("map: write each as NAME=COLUMN, such as time=Recorded, and give each name once.")
-    return ReadOptions(columns, timezone, date_order, station=station)
+    return ReadOptions(columns, timezone, date_order, station=station, extends=mapping)
 
 
 Options = Annotated[ReadOptions, Depends(_options)]

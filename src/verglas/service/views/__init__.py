@@ -13,6 +13,7 @@ from verglas.service.views.incidents import (
     PastResponse,
     SimilarCase,
 )
+from verglas.service.views.outputs import Delivery, Publication, RecipientStatus
 from verglas.service.views.reports import Handover, Night, Training, Verification
 from verglas.service.views.sites import (
     Band,
@@ -30,8 +31,38 @@ from verglas.service.views.sites import (
 )
 
 __all__ = [
-    "Alert", "AlertEvent", "Band", "Banner", "Board", "CameraStatus", "CaseBaseInfo", "CaseField", "Decision",
-    "Expectation", "Feed", "ForecastPoint", "Handover", "Health", "Incident", "IncidentClosing",
-    "IncidentDetail", "NewDecision", "NewIncident", "NewOutage", "Night", "Outage", "PastResponse", "Reading",
-    "Receipt", "SimilarCase", "Site", "SiteDetail", "SourceVerdict", "Training", "Verification",
+    "Alert",
+    "AlertEvent",
+    "Band",
+    "Banner",
+    "Board",
+    "CameraStatus",
+    "CaseBaseInfo",
+    "CaseField",
+    "Decision",
+    "Delivery",
+    "Expectation",
+    "Feed",
+    "ForecastPoint",
+    "Handover",
+    "Health",
+    "Incident",
+    "IncidentClosing",
+    "IncidentDetail",
+    "NewDecision",
+    "NewIncident",
+    "NewOutage",
+    "Night",
+    "Outage",
+    "PastResponse",
+    "Publication",
+    "Reading",
+    "Receipt",
+    "RecipientStatus",
+    "SimilarCase",
+    "Site",
+    "SiteDetail",
+    "SourceVerdict",
+    "Training",
+    "Verification",
 ]  # fmt: skip

@@ -1,0 +1,67 @@
+"""Signed webhooks, as the Standard Webhooks specification has them."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from datetime import UTC, datetime
+from functools import cached_property
+from itertools import islice
+
+import httpx
+import standardwebhooks
+
+from verglas.outputs.messages import Message
+from verglas.outputs.recipients import DeliveryError, Gone, Recipient
+from verglas.wire import polling
+
+_TIMEOUT_S, _MOST_CHUNKS_READ = 15, 2
+
+
+class Webhook(Recipient):
+    """Each message is one POST, signed with every one of ``secrets``."""
+
+    def __init__(self, url: str, secrets: Sequence[str]) -> None:
+        self._url = httpx.URL(url)
+        self._signers = [standardwebhooks.Webhook(secret) for secret in secrets]
+        self.address = f"{self._url.scheme}://{self._url.netloc.decode()}"
+        """Without the path, which is the secret of many a webhook."""
+
+    @cached_property
+    def _client(self) -> httpx.Client:
+        headers = {"User-Agent": polling.USER_AGENT, "Content-Type": "application/json"}
+        return httpx.Client(headers=headers, timeout=_TIMEOUT_S, follow_redirects=False)
+
+    def send(self, messages: Sequence[Message]) -> None:
+        (message,) = messages
+        reply = self._post(message)
+        answered = f"{self.address} answered HTTP {reply.status_code}."
+        if reply.status_code == httpx.codes.GONE:
+            raise Gone(answered)
+        if not reply.is_success:
+            mend = " Redirects are not followed: put the new address in the settings." * reply.is_redirect
+            raise DeliveryError(answered + mend, polling.seconds_until(reply.headers, "retry-after"))
+
+    def close(self) -> None:
+        if "_client" in vars(self):
+            self._client.close()
+
+    def _post(self, message: Message) -> httpx.Response:
+        # The receiver compares this with its own clock, so it is the real time even in an exercise.
+        body, now = message.as_json(), datetime.now(UTC)
+        headers = {
+            "webhook-id": message.id,
+            "webhook-timestamp": str(int(now.timestamp())),
+            "webhook-signature": " ".join(each.sign(message.id, now, body) for each in self._signers),
+        }
+        try:
+            with self._client.stream("POST", self._url, content=body, headers=headers) as reply:
+                # Only the status counts. Reading a short body to its end keeps the connection for the next.
+                with suppress(httpx.HTTPError):
+                    list(islice(reply.iter_raw(), _MOST_CHUNKS_READ))
+                return reply
+        except httpx.TimeoutException:
+            fault = f"did not answer within {_TIMEOUT_S} s"
+        except httpx.ConnectError as error:
+            fault = f"cannot be reached ({error})"
+        except httpx.HTTPError as error:
+            fault = f"broke off ({type(error).__name__})"
+        raise DeliveryError(f"{self.address} {fault}.")

@@ -1,0 +1,130 @@
+"""The outbox's rows: one for each message and recipient, numbered within their alert."""
+
+from collections.abc import Collection, Sequence
+from datetime import datetime
+from typing import NamedTuple
+
+from sqlalchemy import ColumnElement, Connection, bindparam, delete, exists, func, select, update
+
+from verglas.network.terms import DeliveryStatus
+from verglas.store.rows import Row, fetch, storable
+from verglas.store.schema import alerts, deliveries, microseconds, recipients
+
+_IS_WAITING = deliveries.c.status == DeliveryStatus.WAITING.value
+_OF_OPEN_ALERT = deliveries.c.alert_id.in_(select(alerts.c.id).where(alerts.c.cleared_at.is_(None)))
+
+Key = tuple[str, int]
+"""An alert's id, and the number of one of its messages to some recipient."""
+
+
+class NewDelivery(NamedTuple):
+    """A message that is yet to be tried."""
+
+    alert_id: str
+    recipient: str
+    number: int
+    message: str
+    urgency: int
+    """The highest goes first."""
+    queued_at: datetime
+    expires_at: datetime
+
+
+class Deliveries:
+    """Part of a ``Ledger``."""
+
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+
+    def add(self, new: Sequence[NewDelivery]) -> None:
+        """Queue messages. A storm brings thousands while the board waits, so they skip SQLAlchemy."""
+        mark = "?" if self._connection.dialect.name == "sqlite" else "%s"
+        self._connection.exec_driver_sql(
+            f"INSERT INTO deliveries ({', '.join(NewDelivery._fields)}, status, attempts, doubted) "
+            f"VALUES ({', '.join([mark] * len(NewDelivery._fields))}, '{DeliveryStatus.WAITING}', 0, false)",
+            [(*each[:-2], microseconds(each.queued_at), microseconds(each.expires_at)) for each in new],
+        )
+
+    def due(self, recipient: str, most: int) -> dict[Key, str]:
+        """What to send next. An alert's messages stay in order, and go to the back once one has failed."""
+        column = deliveries.c
+        own = select(column.alert_id, column.number).where(column.recipient == recipient, _IS_WAITING)
+        order = (
+            func.max(column.attempts).over(partition_by=column.alert_id),
+            func.max(column.urgency).over(partition_by=column.alert_id).desc(),
+            func.min(column.queued_at).over(partition_by=column.alert_id),
+            column.alert_id,
+            column.number,
+        )
+        rows = self._connection.execute(own.add_columns(column.message).order_by(*order).limit(most))
+        return {(alert_id, number): message for alert_id, number, message in rows}
+
+    def note_attempt(
+        self,
+        recipient: str,
+        keys: Collection[Key],
+        status: DeliveryStatus,
+        now: datetime,
+        trouble: str | None = None,
+    ) -> None:
+        """Count one more attempt, which has left these messages at ``status``."""
+        column = deliveries.c
+        statement = update(deliveries).where(
+            column.alert_id == bindparam("alert"),
+            column.recipient == recipient,
+            column.number == bindparam("n"),
+        )
+        changes = {
+            "status": status.value,
+            "attempts": column.attempts + 1,
+            "sent_at": now if status is DeliveryStatus.SENT else None,
+            "trouble": trouble and storable(trouble),
+        }
+        self._connection.execute(statement.values(changes), [{"alert": id, "n": n} for id, n in keys])
+
+    def has_overdue(self, recipient: str, now: datetime) -> bool:
+        """Whether ``give_up_overdue`` has anything to do."""
+        return self._connection.scalar(select(exists().where(*_overdue(recipient, now)))) or False
+
+    def give_up_overdue(self, recipient: str, now: datetime) -> None:
+        """Expire the messages that are past their time, unless their alert is still open."""
+        overdue = update(deliveries).where(*_overdue(recipient, now))
+        self._connection.execute(overdue.values(status=DeliveryStatus.EXPIRED.value))
+
+    def of_open_alerts(self) -> list[Row]:
+        """In the order in which each recipient gets them."""
+        return fetch(self._connection, select(deliveries).where(_OF_OPEN_ALERT).order_by(deliveries.c.number))
+
+    def newest(self, limit: int, offset: int, **equal: str | None) -> list[Row]:
+        """Newest first."""
+        column = deliveries.c
+        given = [column[name] == storable(value) for name, value in equal.items() if value is not None]
+        order = column.queued_at.desc(), column.alert_id, column.number.desc(), column.recipient
+        query = select(deliveries).where(*given).order_by(*order)
+        return fetch(self._connection, query.limit(limit).offset(offset))
+
+    def tally(self, recipient: str) -> tuple[int, datetime | None]:
+        """How many messages wait for a recipient, and when one last reached it."""
+        own = deliveries.c.recipient == recipient
+        is_sent = deliveries.c.status == DeliveryStatus.SENT.value
+        waiting = self._connection.scalar(select(func.count()).where(own, _IS_WAITING))
+        return waiting or 0, self._connection.scalar(
+            select(func.max(deliveries.c.sent_at)).where(own, is_sent)
+        )
+
+    def forget_recipients(self, but: Collection[str] = ()) -> None:
+        """Drop what waits for them, and doubt what they were told. One that returns starts afresh."""
+        names = self._connection.scalars(select(recipients.c.name).where(recipients.c.name.not_in(but))).all()
+        theirs = update(deliveries).where(deliveries.c.recipient.in_(names))
+        self._connection.execute(theirs.where(_IS_WAITING).values(status=DeliveryStatus.DROPPED.value))
+        self._connection.execute(theirs.where(_OF_OPEN_ALERT).values(doubted=True))
+        self._connection.execute(delete(recipients).where(recipients.c.name.in_(names)))
+
+    def expire(self, before: datetime) -> None:
+        """Remove old rows. Those of an open alert say what its recipients know, so they stay."""
+        is_old = deliveries.c.queued_at < before
+        self._connection.execute(delete(deliveries).where(is_old, ~_IS_WAITING, ~_OF_OPEN_ALERT))
+
+
+def _overdue(recipient: str, now: datetime) -> tuple[ColumnElement[bool], ...]:
+    return deliveries.c.recipient == recipient, _IS_WAITING, deliveries.c.expires_at <= now, ~_OF_OPEN_ALERT
