@@ -1,9 +1,67 @@
 """Alerts and retained state that leave over MQTT."""
 
+from datetime import datetime
+
+from verglas.network.freshness import age_limit
+from verglas.network.terms import Source
+from verglas.outputs.mqtt import MqttPublisher, SiteState
+from verglas.service.jobs import Job
+from verglas.service.mqtt_broker import broker_of, client_stem
 from verglas.service.outlet import Outlet
 from verglas.service.situation import Situation
+from verglas.service.views import Site
 from verglas.service.watch import Watch
+from verglas.wire.addresses import FeedError, shown
+
+_NAME = "mqtt"
+_STATES = "mqtt states"
+_LOOK_EVERY_S, _REST_S, _RETRY_S = 1.0, 0.2, 2.0
 
 
 def mqtt_outlets(situation: Situation, watch: Watch, exercise: bool) -> list[Outlet]:
-    return []
+    """The broker, if the settings ask for it. An exercise would overwrite the real roads' retained states."""
+    mqtt = situation.settings.mqtt
+    if exercise or not mqtt or not mqtt.publish:
+        return []
+    broker = broker_of(mqtt)
+    publisher = MqttPublisher(broker, client_stem(mqtt, situation.settings.data) + "out", mqtt.prefix)
+    job = Job(_STATES, _Mirror(situation, watch, publisher).follow, _RETRY_S, close=publisher.close)
+    return [Outlet(_NAME, "mqtt", shown(broker.url), publisher, mqtt.alerts, [job])]
+
+
+class _Mirror:
+    """Keeps the broker's retained states like the board."""
+
+    def __init__(self, situation: Situation, watch: Watch, publisher: MqttPublisher) -> None:
+        self._situation, self._watch, self._publisher = situation, watch, publisher
+        self._version = -1
+        self._states: dict[str, SiteState] = {}
+
+    def follow(self) -> float | None:
+        board = self._watch.wait_for_change(self._version, _LOOK_EVERY_S)
+        if board.version != self._version:
+            self._version, self._states = board.version, {site.id: self._state(site) for site in board.sites}
+        try:
+            self._publisher.show(self._states, self._situation.clock())
+        except FeedError as error:
+            self._situation.report_notice(_STATES, str(error))
+            return None
+        self._situation.report_notice(_STATES, None)
+        return _REST_S
+
+    def _state(self, site: Site) -> SiteState:
+        return SiteState.model_validate(vars(site) | {"valid_until": self._valid_until(site)})
+
+    def _valid_until(self, site: Site) -> datetime | None:
+        times = [(each.source, each.time) for each in site.sources if each.time and each.weight]
+        if site.observed_at and site.issued:
+            times.append((Source.STATION, site.observed_at))
+        ends = []
+        for source, time in times:
+            known = (
+                self._watch.answers.get(site.id)
+                if source is Source.STATION
+                else self._situation.heard.get((site.id, source))
+            )
+            ends.append(time + (known.limit if known else age_limit(source, None)))
+        return min(ends, default=None)

@@ -1,9 +1,180 @@
 """Readings that arrive over MQTT."""
 
+import hashlib
+import logging
+import time
+from collections.abc import Callable, Iterable
+from datetime import timedelta
+from functools import partial
+from threading import Lock
+
+import polars as pl
+
+from verglas.errors import VerglasError
+from verglas.feeds.mqtt import MOST_BYTES, Arrival, Harvest, LoggerMessages
+from verglas.feeds.topics import TopicPattern
+from verglas.outputs.mqtt import is_own_topic
+from verglas.readings import ReadOptions, Table
 from verglas.service.intake import Intake
 from verglas.service.jobs import Job
+from verglas.service.mqtt_broker import broker_of, client_stem
+from verglas.service.settings.mqtt import MqttReadingsSettings, MqttSettings
 from verglas.service.situation import Situation
+from verglas.service.uploads import as_file, without_path
+from verglas.store import StoreUnavailable
+from verglas.wire.addresses import FeedError
+from verglas.wire.broker import MOST_UNACKNOWLEDGED, Connection
+
+_GATHER_S, _LULL_S = 0.25, 0.002
+_FIRST_RETRY_S, _LAST_RETRY_S, _STEADY_AFTER_S = 0.5, 30.0, 60.0
+_MOST_BYTES_A_BATCH = 8 * 2**20
+_FAULT_SHOWN_FOR = timedelta(minutes=10)
+_log = logging.getLogger(__name__)
 
 
 def mqtt_jobs(situation: Situation, intake: Intake) -> list[Job]:
-    return []
+    """A job, with a connection of its own, for each pattern of topics."""
+    mqtt = situation.settings.mqtt
+    if mqtt is None:
+        return []
+    each = (Subscription(situation, intake, mqtt, topics) for topics in mqtt.readings)
+    return [Job(one.feed, one.take, _FIRST_RETRY_S, is_feed=True, close=one.close) for one in each]
+
+
+class Subscription:
+    """Gathers messages, stores them, and only then acknowledges them.
+
+    A broker does not mark a message that it has queued. So where messages without a time count, there is no
+    session to queue them in.
+    """
+
+    def __init__(
+        self, situation: Situation, intake: Intake, mqtt: MqttSettings, topics: MqttReadingsSettings
+    ) -> None:
+        self.feed, self._situation, self._intake, self._mqtt = topics.feed, situation, intake, mqtt
+        pattern = TopicPattern(topics.topic)
+        self._is_untimed = "column" in pattern.places if topics.untimed is None else topics.untimed
+        self._is_persistent = not self._is_untimed and "sensor" not in pattern.places
+        self._filters = [pattern.filter]
+        options = ReadOptions.from_file(topics.mapping) if topics.mapping else ReadOptions()
+        self._harvest: Callable[[Iterable[Arrival]], Harvest]
+        self._harvest = LoggerMessages(pattern, options, partial(_read_log, intake)).harvest
+        # Other topics get another session, since the old one stays subscribed to its own.
+        ending = hashlib.sha256(topics.topic.encode()).hexdigest()[:8]
+        self._client_id = client_stem(mqtt, situation.settings.data) + ending
+        self._connection: Connection | None = None
+        self._arrivals: list[Arrival] = []
+        self._receipts: list[tuple[int, int]] = []
+        self._read_up_at = self._faulted_at = situation.clock()
+        self._fault: str | None = None
+        self._retry_s, self._connected_s = _FIRST_RETRY_S, 0.0
+        self._lock, self._is_closed = Lock(), False
+
+    def take(self) -> float | None:
+        """Take one batch, and say when to take the next. One that could not be stored is tried again."""
+        with self._lock:
+            try:
+                if not (self._arrivals or self._is_closed):
+                    self._gather(self._connection or self._connect())
+                self._store()
+                if self._connection:
+                    self._connection.acknowledge(self._receipts)
+                self._receipts = []
+            except FeedError as error:
+                return self._give_up(error)
+        is_recent = self._situation.clock() - self._faulted_at < _FAULT_SHOWN_FOR
+        self._situation.report_trouble(self.feed, self._fault if is_recent else None)
+        return None if self._is_closed else 0
+
+    def close(self) -> None:
+        """Hang up. The broker keeps what was not acknowledged."""
+        self._is_closed = True
+        if self._lock.acquire(timeout=2):
+            self._hang_up()
+            self._lock.release()
+
+    def _connect(self) -> Connection:
+        self._read_up_at = self._situation.clock()
+        self._connection = connection = Connection(
+            broker_of(self._mqtt), self._client_id, self._is_persistent
+        )
+        self._connected_s = time.monotonic()
+        if not connection.subscribe(self._filters, qos=int(self._is_persistent)):
+            raise FeedError(
+                f"The broker refuses a subscription to {self._filters[0]}. Check its access rules."
+            )
+        return connection
+
+    def _gather(self, connection: Connection) -> None:
+        deadline, size = time.monotonic() + _GATHER_S, 0
+        while len(self._receipts) < MOST_UNACKNOWLEDGED and size < _MOST_BYTES_A_BATCH:
+            # Under MQTT 3.1.1 a broker sends about 20 messages, and then waits to hear of them.
+            is_awaited = self._mqtt.version != "5" and any(qos for _, qos in self._receipts[-1:])
+            asked_at, left_s = self._situation.clock(), deadline - time.monotonic()
+            messages = connection.receive(0)
+            if not messages:
+                # Whatever comes next was sent after this, however long it then lies unread.
+                self._read_up_at = asked_at
+                messages = connection.receive(_LULL_S if is_awaited else left_s)
+            sent_after = self._read_up_at if self._is_untimed else None
+            for message in messages:
+                self._receipts.append((message.mid, message.qos))
+                if not is_own_topic(message.topic, self._mqtt.prefix):
+                    payload = bytes(message.payload[: MOST_BYTES + 1])
+                    size += len(payload)
+                    self._arrivals.append(Arrival(message.topic, payload, message.retain, sent_after))
+            if not messages or left_s <= 0:
+                return
+
+    def _store(self) -> None:
+        if not self._arrivals:
+            return
+        try:
+            faults = self._faults_of_storing()
+        except (StoreUnavailable, OSError):
+            raise
+        except Exception as error:
+            # Sent again for ever, this batch would hold up all later ones.
+            _log.exception("%s: messages could not be taken", self.feed)
+            faults = [f"{len(self._arrivals):,} messages could not be taken ({type(error).__name__})."]
+        self._arrivals = []
+        if faults:
+            others = f" There were {len(faults) - 1:,} more faults." if len(faults) > 1 else ""
+            self._fault, self._faulted_at = faults[0] + others, self._situation.clock()
+
+    def _faults_of_storing(self) -> list[str]:
+        harvest = self._harvest(self._arrivals)
+        if not harvest.logs:
+            return harvest.faults
+        try:
+            receipt = self._intake.readings_frame(pl.concat(harvest.logs, how="diagonal_relaxed"), self.feed)
+        except StoreUnavailable:
+            raise
+        except VerglasError as error:
+            return [*harvest.faults, str(error)]
+        return harvest.faults + receipt.notes
+
+    def _give_up(self, error: FeedError) -> float:
+        if self._connection and time.monotonic() - self._connected_s > _STEADY_AFTER_S:
+            self._retry_s = _FIRST_RETRY_S
+        self._hang_up()
+        if self._situation.troubles.get(self.feed, ("",))[0] != str(error):
+            _log.warning("%s: %s", self.feed, error)
+        self._situation.report_trouble(self.feed, str(error))
+        retry_s, self._retry_s = self._retry_s, min(2 * self._retry_s, _LAST_RETRY_S)
+        return retry_s
+
+    def _hang_up(self) -> None:
+        if self._connection:
+            self._connection.close()
+        self._connection, self._receipts = None, []
+
+
+def _read_log(intake: Intake, content: bytes, options: ReadOptions) -> Table:
+    try:
+        with as_file(content, "message") as path:
+            table = intake.read(path, options)
+    except StoreUnavailable as error:
+        # A full disk is no fault of the message, which must not be given up.
+        raise OSError(str(error)) from error
+    return Table(table.frame, without_path(table.notes, path, "message"))

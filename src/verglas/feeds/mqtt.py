@@ -1,0 +1,218 @@
+"""The messages of loggers, as station logs. One that cannot be read costs no other."""
+
+import json
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import polars as pl
+
+from verglas.errors import VerglasError
+from verglas.feeds.topics import TopicPattern
+from verglas.readings import ReadOptions, Table
+from verglas.readings.json_records import flat_cells
+from verglas.readings.log_names import inside_name, measures_in
+from verglas.readings.measures import SURFACE
+from verglas.readings.notes import shortened
+from verglas.readings.selection import places_of
+from verglas.readings.time_columns import is_time_name
+
+MOST_BYTES = 2**20
+MOST_NAMES = 1000
+_MOST_FLAT_BYTES, _MOST_COLUMNS_A_STATION = 8 * 2**20, 100
+_DECODER = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str)
+_NO_MEASURES = ("time", "station", "latitude", "longitude", "point")
+_PLAIN_NOTES = ("Read ", "Columns read", "Columns left out", "Taken as", "Repeats ", "Surface states read")
+_NOTES_OF_LOSS = ("Times that could not be read", "Rows left out")
+_UNTIMED_MEND = "it has no time. Send one, name it in the mapping file, or set untimed = true."
+
+Header = tuple[str, ...]
+Record = dict[str, str | None]
+
+
+class Arrival(NamedTuple):
+    """``sent_after`` is given only where the broker cannot have queued the message, or sent it before."""
+
+    topic: str
+    payload: bytes
+    is_retained: bool = False
+    sent_after: datetime | None = None
+
+
+@dataclass
+class Harvest:
+    """What a batch of messages gave."""
+
+    logs: list[pl.DataFrame] = field(default_factory=list)
+    faults: list[str] = field(default_factory=list)
+
+    def blame(self, topic: str, fault: object) -> None:
+        """Note what is wrong with a message."""
+        self.faults.append(f"{shortened(topic, 100)}: {shortened(fault, 400)}")
+
+
+def decoded(payload: bytes) -> Any:
+    """The JSON in a message, with numbers as text. What does not start like JSON is a bare value."""
+    if len(payload) > MOST_BYTES:
+        raise VerglasError(f"larger than the limit of {MOST_BYTES >> 20} MiB for a message.")
+    try:
+        # Firmware in C often sends the zero that ends its string.
+        text = payload.decode("utf-8-sig").strip(" \t\r\n\0")
+        return _DECODER.decode(text) if text.startswith(("{", "[", '"')) else text
+    except (ValueError, RecursionError) as error:
+        raise VerglasError(f"not JSON in UTF-8 ({error}).") from error
+
+
+class LoggerMessages:
+    """Reads the messages of one pattern of topics. ``read_log`` reads a file's bytes as a station log."""
+
+    def __init__(
+        self, pattern: TopicPattern, options: ReadOptions, read_log: Callable[[bytes, ReadOptions], Table]
+    ) -> None:
+        self._pattern, self._read_log = pattern, read_log
+        self._options = options
+        self._mapped = {
+            name: (column, inside_name(name, f"columns.{name} in the mapping file").measure)
+            for name, column in options.columns.items()
+            if name not in _NO_MEASURES
+        }
+        self._columns: dict[str | None, Record] = defaultdict(dict)
+        self._time_names = lru_cache(256)(self._find_time)
+        self._is_measure = lru_cache(4096)(self._holds_measure)
+
+    def harvest(self, arrivals: Iterable[Arrival]) -> Harvest:
+        """Messages with the same names are read as one table, which is what makes a batch quick."""
+        harvest = Harvest()
+        tables: dict[Header, list[tuple[str, list[Record]]]] = defaultdict(list)
+        for arrival in arrivals:
+            own: dict[Header, list[Record]] = defaultdict(list)
+            try:
+                for record in self._records(arrival):
+                    if self._dated(record, arrival):
+                        own[tuple(record)].append(record)
+                    elif not arrival.is_retained:
+                        harvest.blame(arrival.topic, _UNTIMED_MEND)
+            except VerglasError as error:
+                harvest.blame(arrival.topic, error)
+            for header, records in own.items():
+                tables[header].append((arrival.topic, records))
+        for header, messages in tables.items():
+            self._read(header, sorted(messages, key=lambda message: message[0]), harvest)
+        return harvest
+
+    def _records(self, arrival: Arrival) -> Iterator[Record]:
+        named = self._pattern.named(arrival.topic)
+        station, column = named.get("station"), named.get("column")
+        if not arrival.payload or (column is not None and not self._is_measure(column)):
+            return
+        document = decoded(arrival.payload)
+        if column is not None and isinstance(document, str):
+            document = {"value": document}
+        for record in _flat_records(document):
+            row = record if column is None else self._as_row(record, station, column)
+            # First, and last: it goes before any column of the message that could name a station.
+            yield row if station is None else {"station": station} | row | {"station": station}
+
+    def _as_row(self, record: Record, station: str | None, column: str) -> Record:
+        """With all the station's columns so far, so that its second sensor never passes for its first."""
+        if "value" not in record:
+            raise VerglasError('give a bare value, or an object such as {"value": -1.5, "time": 1768014000}.')
+        value, unit = record.pop("value"), record.pop("unit", None)
+        columns = self._columns[station]
+        if column not in columns and len(columns) < _MOST_COLUMNS_A_STATION:
+            self._columns[station] = columns = dict.fromkeys(sorted([*columns, column]))
+        return columns | record | {column: f"{value} {unit}" if value and unit else value}
+
+    def _dated(self, record: Record, arrival: Arrival) -> bool:
+        """Whether the record has a time, or could be given one."""
+        names = self._time_names(tuple(record))
+        if any(record[name] for name in names):
+            return True
+        if arrival.sent_after is None or arrival.is_retained:
+            return False
+        for name in names:
+            del record[name]
+        # A station's values of one minute then form one reading, of which the likeliest to ice are kept.
+        record["time"] = arrival.sent_after.replace(second=0, microsecond=0).isoformat()
+        return True
+
+    def _find_time(self, header: Header) -> list[str]:
+        mapped = self._options.columns.get("time")
+        places = places_of(mapped, header) if mapped else []
+        return [header[at] for at in places] or list(filter(is_time_name, header))
+
+    def _holds_measure(self, column: str) -> bool:
+        return bool(measures_in(column)) or any(places_of(own, (column,)) for own, _ in self._mapped.values())
+
+    def _read(self, header: Header, messages: list[tuple[str, list[Record]]], harvest: Harvest) -> None:
+        """Where the reader refuses a table or drops a row of it, halve it until the culprit is alone."""
+        first, last = messages[0][0], messages[-1][0]
+        if not any(map(self._is_measure, header)):
+            harvest.blame(first, "it has no column of a station log. Name them in a mapping file.")
+            return
+        filler = {} if self._has_surface(header) else {SURFACE.name: None}
+        lines = (json.dumps(record | filler) for _, records in messages for record in records)
+        try:
+            table = self._read_log("\n".join(lines).encode(), self._options_for(header))
+        except VerglasError as error:
+            table, faults = None, [str(error)]
+        else:
+            faults = [note for note in table.notes if not note.startswith(_PLAIN_NOTES)]
+        half = len(messages) // 2
+        if half and (table is None or any(fault.startswith(_NOTES_OF_LOSS) for fault in faults)):
+            self._read(header, messages[:half], harvest)
+            self._read(header, messages[half:], harvest)
+            return
+        if table is not None:
+            harvest.logs.append(table.frame)
+        for fault in faults:
+            harvest.blame(first if first == last else self._pattern.filter, fault)
+
+    def _has_surface(self, header: Header) -> bool:
+        """Whether there is a first surface sensor, without which the reader takes no table."""
+        found = (each for name in header for each in measures_in(name))
+        return any(each.measure is SURFACE and (each.number or 0) < 2 for each in found) or any(
+            measure is SURFACE and places_of(column, header) for column, measure in self._mapped.values()
+        )
+
+    def _options_for(self, header: Header) -> ReadOptions:
+        """A mapping may name columns that these messages lack."""
+        options, overruled = self._options, self._pattern.places.keys() & {"station"}
+        columns = {n: c for n, c in options.columns.items() if places_of(c, header) and n not in overruled}
+        units = {
+            name: unit
+            for name, unit in options.units.items()
+            if name == "temperature"
+            or places_of(name, header)
+            or any(not f.is_vague for f in measures_in(name))
+        }
+        return replace(options, columns=columns, units=units)
+
+
+def _flat_records(document: Any) -> list[Record]:
+    """From an object, a list of objects, or one such as ``{"station": "A", "readings": [...]}``."""
+    shared = {}
+    if isinstance(document, dict):
+        lists = [name for name, value in document.items() if value and _are_objects(value)]
+        shared, document = (document, document.pop(lists[0])) if len(lists) == 1 else ({}, [document])
+    if not _are_objects(document):
+        raise VerglasError('not a JSON object, such as {"surface_temp_c": -1.5}, or a list of them.')
+    records, size = list[Record](), 0
+    for each in document:
+        records.append({})
+        for name, cell in flat_cells(shared | each):
+            records[-1][name] = cell
+            size += len(name) + len(cell or "")
+            if size > _MOST_FLAT_BYTES or len(records[-1]) > MOST_NAMES:
+                raise VerglasError(
+                    f"past the limit of {MOST_NAMES:,} names a reading, or of "
+                    f"{_MOST_FLAT_BYTES >> 20} MiB as a table."
+                )
+    return records
+
+
+def _are_objects(value: Any) -> bool:
+    return isinstance(value, list) and all(isinstance(each, dict) for each in value)

@@ -1,0 +1,164 @@
+"""The shapes of loggers' messages."""
+
+import json
+from datetime import UTC, datetime
+
+import polars as pl
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from pydantic import ValidationError
+
+from verglas.feeds.mqtt import Arrival, LoggerMessages
+from verglas.feeds.topics import TopicPattern
+from verglas.readings import ReadOptions, read_station_log
+from verglas.service.settings import MqttSettings
+
+EPOCH, AT = 1768014000, datetime(2026, 1, 10, 3, tzinfo=UTC)
+ARRIVED = datetime(2026, 1, 10, 3, 7, 42, tzinfo=UTC)
+
+
+@pytest.fixture(scope="module")
+def reader(tmp_path_factory):
+    path = tmp_path_factory.mktemp("messages") / "message"
+
+    def read_log(content, options):
+        path.write_bytes(content)
+        return read_station_log(path, options)
+
+    def make(pattern, sent_after=None, **options):
+        messages = LoggerMessages(TopicPattern(pattern), ReadOptions(**options), read_log)
+
+        def read(*sent):
+            harvest = messages.harvest(
+                Arrival(
+                    topic, body if isinstance(body, bytes) else json.dumps(body).encode(), False, sent_after
+                )
+                for topic, body in sent
+            )
+            rows = [
+                row for log in harvest.logs for row in log.drop(pl.selectors.matches("^state$")).to_dicts()
+            ]
+            return [{k: v for k, v in row.items() if v is not None} for row in rows], harvest.faults
+
+        return read
+
+    return make
+
+
+@pytest.mark.parametrize(
+    "payload",
+    [
+        {"time": "2026-01-10T04:00:00+01:00", "surface_temp_c": -5},
+        {"ts": EPOCH * 1000, "Road Temp (F)": "23", "battery": 12.4, "station": "overruled"},
+        [{"timestamp": EPOCH, "surfaceTempC": -5.0}],
+        {"logger": "x", "time": EPOCH, "data": [{"road": {"temp_c": -5}}]},
+        b'\xef\xbb\xbf{\r\n "time": 1768014000,\r\n "surface_temp_c": -5, "air_temp_c": NaN\r\n}\0',
+    ],
+)
+def test_objects_and_lists_as_loggers_write_them(reader, payload):
+    rows, faults = reader("roads/{station}/+")(("roads/007/data", payload))
+    assert (rows, faults) == ([{"station": "007", "time": AT, "surface_temp_c": -5}], [])
+
+
+def test_a_mapping_serves_messages_that_have_only_some_of_its_columns(reader):
+    columns = {"station": "dev.eui", "time": "rx", "surface_temp_f": "up.t1", "surface_state": "up.c"}
+    read = reader("#", columns=columns, units={"up.t1": "F"}, codes={"surface_state": {"7": "ice"}})
+    head = {"dev": {"eui": "A"}, "rx": EPOCH}
+    rows, faults = read(("x", head | {"up": {"t1": 23}}), ("x", head | {"up": {"c": 7}}))
+    where = {"station": "A", "time": AT}
+    assert (rows, faults) == ([where | {"surface_temp_c": -5}, where | {"surface_state": "ice"}], [])
+
+
+def test_values_of_one_minute_form_one_reading(reader):
+    read = reader("roads/{station}/{column}", ARRIVED)
+    rows, faults = read(
+        ("roads/A/surface_temp_f", b"23"),
+        ("roads/A/air_temp_c", b"-1,5"),
+        ("roads/A/surface_state", b"Ice"),
+        ("roads/A/uptime", b"7"),
+        ("roads/A/dew_point_c", b""),
+        ("roads/A/wind_speed", {"value": 36, "unit": "km/h", "time": EPOCH}),
+    )
+    assert faults == []
+    assert rows.pop() == {"station": "A", "time": AT, "wind_speed_ms": 10}
+    merged = {name: value for row in rows for name, value in row.items()}
+    assert {row["time"] for row in rows} == {ARRIVED.replace(second=0)}
+    assert [merged[name] for name in ("surface_temp_c", "air_temp_c", "surface_state")] == [-5, -1.5, "Ice"]
+
+
+def test_a_second_sensor_alone_does_not_pass_for_the_first(reader):
+    (row,), _ = reader("{station}/{column}", ARRIVED)(("A/surface_temp_2_c", b"4"))
+    assert ("surface_temp_c" in row, row["surface_temp_2_c"]) == (False, 4)
+
+
+@pytest.mark.parametrize(
+    ("payload", "cause"),
+    [
+        (b"{'time': 1}", "not JSON"),
+        (b"[" * 100_000, "not JSON"),
+        (b" " * 2**20 + b"{}", "limit of 1 MiB"),
+        (b"-1.5", "not a JSON object"),
+        ({"surface_temp_c": 5}, "it has no time"),
+        ({"time": None, "surface_temp_c": 5}, "it has no time"),
+        ({"time": "yesterday", "surface_temp_c": 5}, "not a date and time"),
+        ({"time": EPOCH, "surface_temp_c": "warm"}, "holds no numbers"),
+        ({"time": EPOCH, "surface_temp": 30}, "Fahrenheit or Celsius"),
+        ({"time": EPOCH, "battery": 12}, "no column of a station log"),
+        ({"time": EPOCH, "bins": [0] * 1000}, "1,000 names"),
+        ({"note": "x" * 100_000, "data": [{}] * 1000}, "8 MiB as a table"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_bad_message_is_named_and_costs_no_other(reader, payload, cause):
+    good = [(f"roads/{name}", {"time": EPOCH, "surface_temp_c": -1}) for name in "ABDEF"]
+    read = reader("roads/{station}")
+    rows, faults = read(*good[:2], ("roads/C", payload), *good[2:])
+    assert [row["station"] for row in rows if "surface_temp_c" in row] == list("ABDEF")
+    assert len(faults) == 1
+    (fault,) = read(("roads/C", payload))[1]
+    assert fault.startswith("roads/C: ")
+    assert cause in fault
+
+
+def test_loggers_may_write_times_each_in_its_own_way(reader):
+    times = [EPOCH, EPOCH * 1000, "2026-01-10T03:00:00Z", "2026-01-10 05:00", *[EPOCH] * 20]
+    sent = [(str(number), {"time": time, "surface_temp_c": 0}) for number, time in enumerate(times)]
+    rows, faults = reader("{station}", timezone="Europe/Helsinki")(*sent)
+    assert ([row["time"] for row in rows], faults) == ([AT] * 24, [])
+
+
+_NAMES = st.sampled_from(["time", "value", "unit", "surface_temp_c", "surface_state", "station", "data"])
+_CELLS = st.none() | st.booleans() | st.floats() | st.integers() | st.text(st.characters()) | st.just(EPOCH)
+_JSON = st.recursive(_CELLS, lambda inner: st.lists(inner) | st.dictionaries(_NAMES | st.text(), inner))
+_READINGS = st.fixed_dictionaries(
+    {"surface_temp_c": _JSON}, optional=dict.fromkeys(("time", "value", "station"), _JSON)
+)
+
+
+@given(st.sampled_from(["+/+", "{station}/+", "{station}/{column}"]), st.binary() | _JSON | _READINGS)
+def test_any_message_leaves_its_neighbour_whole(reader, pattern, payload):
+    good = {"station": "A", "time": EPOCH, "surface_temp_c": -1}
+    sent = good if "column" not in pattern else {"time": EPOCH, "value": -1}
+    rows, _ = reader(pattern, ARRIVED)(("B/surface_temp_c", payload), ("A/surface_temp_c", sent))
+    assert good in rows
+
+
+@pytest.mark.parametrize(
+    ("settings", "cause"),
+    [
+        ({"url": "http://broker"}, "mqtt or ws or mqtts or wss"),
+        ({"publish": False}, "nothing to do"),
+        ({"prefix": "roads/#"}, "without . or #"),
+        ({"ca_file": "ca.pem"}, "not encrypted"),
+        ({"password": "x"}, "needs a username"),
+        ({"alerts": {"exercises": True}}, "never reach a broker"),
+        ({"readings": [{"topic": "a"}, {"topic": "a", "name": "b"}]}, "same topic"),
+        *(({"readings": [{"topic": topic}]}, "each level") for topic in ("#/a", "a+", "{site}", "<station>")),
+        ({"readings": [{"topic": "{station}/{column}/{sensor}"}]}, "at most"),
+        ({"readings": [{"topic": "weather-v2/+/{sensor}"}]}, "needs .station."),
+    ],
+)
+def test_settings_that_cannot_work_are_refused(settings, cause):
+    with pytest.raises(ValidationError, match=cause):
+        MqttSettings(**{"url": "mqtt://127.0.0.1", "publish": True} | settings)
