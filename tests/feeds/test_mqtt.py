@@ -141,7 +141,7 @@ def test_any_message_leaves_its_neighbour_whole(reader, pattern, payload):
     good = {"station": "A", "time": EPOCH, "surface_temp_c": -1}
     sent = good if "column" not in pattern else {"time": EPOCH, "value": -1}
     rows, _ = reader(pattern, ARRIVED)(("B/surface_temp_c", payload), ("A/surface_temp_c", sent))
-    assert good in rows
+    assert good | {"time": AT} in rows
 
 
 @pytest.mark.parametrize(
