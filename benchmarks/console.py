@@ -1,4 +1,4 @@
-"""How soon the demo's board is up, and what a page of a large network costs. Sections: demo, pages."""
+"""How soon the demo's board is up, and what a page of a large network costs."""
 
 import os
 import re
@@ -11,8 +11,12 @@ from pathlib import Path
 
 import httpx
 
+from benchmarks.measure import report
 
-def demo() -> None:
+SITES = 1000
+
+
+def demo(_: Path) -> None:
     """From the command to the board, and to the last simulated part, with Numba's cache empty and full."""
     command = [sys.executable, "-m", "verglas", "demo", "--port", "0", "--no-browser"]
     with tempfile.TemporaryDirectory() as cache:
@@ -28,10 +32,14 @@ def demo() -> None:
                     whole_s = time.monotonic() - started
                 finally:
                     process.terminate()
-            print(f"demo, {run}: board in {board_s:.1f} s (target 10 s); all parts in {whole_s:.0f} s")
+            report(
+                f"Demo, {run}: the board is up",
+                f"{board_s:.1f} s",
+                f"target 10 s; all parts in {whole_s:.0f} s",
+            )
 
 
-def pages(sites: int = 1000) -> None:
+def pages(scratch: Path) -> None:
     """Processor time to draw each page, beside that of an update that finds nothing new."""
     from fastapi.testclient import TestClient
 
@@ -42,15 +50,12 @@ def pages(sites: int = 1000) -> None:
     from verglas.service.room import ControlRoom
     from verglas.service.settings import Settings
 
-    log, stations = simulated_network(sites, days=2)
+    log, stations = simulated_network(SITES, days=2)
     listed = stations.rename({"station": "id"}).to_dicts()
     clock = SetClock(SIMULATED_EVENING + timedelta(minutes=1))
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        ControlRoom(Settings(data=Path(folder), sites=listed), clock, "simulated") as room,
-    ):
+    with ControlRoom(Settings(data=scratch, sites=listed), clock, "simulated") as room:
         room.intake.readings_frame(log, "simulated")
-        print(f"{sites} sites, {len(room.refresh().alerts)} open alerts")
+        report(f"Open alerts at {SITES:,} sites", str(len(room.refresh().alerts)))
         app = create_app(room, open_to_all=True)
         mount(app, room)
         with TestClient(app, "http://localhost", client=("127.0.0.1", 1)) as client:
@@ -61,13 +66,15 @@ def pages(sites: int = 1000) -> None:
                     started = time.process_time()
                     reply = client.get(path, headers={"X-Verglas-Seen": seen}).raise_for_status()
                     times.append(time.process_time() - started)
-                print(f"{label}: {sorted(times)[2] * 1000:.0f} ms, {len(reply.content) / 1000:.0f} kB")
+                report(
+                    f"Page {label}",
+                    f"{sorted(times)[2] * 1000:.0f} ms",
+                    f"{len(reply.content) / 1000:.0f} kB",
+                )
 
-            for path in ("/", "/map", "/site?id=S01", "/alerts", "/handover", "/nights"):
+            for path in ("/", "/map", "/site?id=S01", "/alerts", "/handover", "/nights", "/outputs"):
                 cost(path, path)
-            cost("nothing new", "/", re.search(r'data-stamp="(.*?)"', client.get("/").text)[1])
+            cost("with nothing new", "/", re.search(r'data-stamp="(.*?)"', client.get("/").text)[1])
 
 
-if __name__ == "__main__":
-    for name in sys.argv[1:] or ["demo", "pages"]:
-        {"demo": demo, "pages": pages}[name]()
+SECTIONS = (demo, pages)

@@ -1,19 +1,17 @@
-"""The control room's alerts on real logs: python benchmarks/replay.py [january] [december] [--model M]
+"""The control room's alerts on real logs.
 
 January is the test. December shows the choice of the default thresholds. Each takes about three minutes.
-Without --model, one is trained on the months before January.
+The nowcast is trained on the months before January.
 """
 
-import argparse
 import time
 from datetime import datetime, timedelta
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from zoneinfo import ZoneInfo
 
 import polars as pl
-from measure import reference_data, report
 
+from benchmarks.measure import reference_data, report, slow
 from verglas import icing
 from verglas.network.ice_alerts import IceRules
 from verglas.readings import ReadOptions, read_station_log, read_stations
@@ -37,7 +35,20 @@ def show(scores):
         print(scores, flush=True)
 
 
-def january(log, stations, model):
+def prepared(scratch):
+    """The logs, their stations, and a model that has not seen January."""
+    folder = reference_data() / "stations" / "lithuania-eismoinfo"
+    days = [path for path in sorted((folder / "LOGS").iterdir()) if path.name < "EIW_20220203"]
+    log = read_station_log(days, ReadOptions(timezone=ZONE.key)).frame
+    stations = read_stations(folder / "stations.csv").frame
+    icing.train(log, stations, until=JANUARY).save(model := scratch / "autumn.verglas")
+    return log, stations, model
+
+
+@slow
+def january(scratch: Path) -> None:
+    """Hits and false alarms beside naive rules, and the replay's forecasts beside a backtest's."""
+    log, stations, model = prepared(scratch)
     replayed, backtested, end = [], [], FEBRUARY - HOUR
     started = time.process_time()
     with Replay(log, stations, JANUARY, end, model=model, step_min=60) as replay:
@@ -75,7 +86,10 @@ def january(log, stations, model):
         )
 
 
-def december(log, stations, model):
+@slow
+def december(scratch: Path) -> None:
+    """Other thresholds, on the month on which the defaults were chosen."""
+    log, stations, model = prepared(scratch)
     with Replay(log, stations, DECEMBER, JANUARY - HOUR, model=model, step_min=60) as replay:
         for hours, raise_at, clear_below, wait in CANDIDATES:
             rules = IceRules(raise_at, clear_below, timedelta(minutes=wait))
@@ -84,22 +98,4 @@ def december(log, stations, model):
         show(replay.run())
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("sections", nargs="*", default=["january"])
-    parser.add_argument("--model", type=Path)
-    asked = parser.parse_args()
-    folder = reference_data() / "stations" / "lithuania-eismoinfo"
-    days = [path for path in sorted((folder / "LOGS").iterdir()) if path.name < "EIW_20220203"]
-    log = read_station_log(days, ReadOptions(timezone=ZONE.key)).frame
-    stations = read_stations(folder / "stations.csv").frame
-    with TemporaryDirectory() as scratch:
-        model = asked.model or Path(scratch, "autumn.verglas")
-        if not asked.model:
-            icing.train(log, stations, until=JANUARY).save(model)
-        for section in asked.sections:
-            {"january": january, "december": december}[section](log, stations, model)
-
-
-if __name__ == "__main__":
-    main()
+SECTIONS = (january, december)

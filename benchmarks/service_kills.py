@@ -1,12 +1,12 @@
-"""SIGKILL under load: python benchmarks/service_kills.py [--kills N] [--postgres]
+"""SIGKILL under load, and with a receiver down.
 
 Three clients send readings, decisions and incidents as fast as they are taken, and the server is killed at a
 random moment. A request that got no answer is sent again after the restart, as a logger would. The exit
 status is 1 if anything acknowledged is lost, or anything counts twice.
 """
 
-import argparse
 import io
+import os
 import random
 import sys
 import time
@@ -16,12 +16,16 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from datetime import UTC, datetime
 from itertools import count
+from pathlib import Path
 
 import httpx
 import polars as pl
-from measure import report
-from service_rig import Service, network, service, until
 
+from benchmarks.measure import report, slow
+from benchmarks.outputs import Receiver
+from benchmarks.service_rig import Service, network, service, until
+
+KILLS, KILLS_WHILE_DOWN, WETTED_A_LIFE = 50, 12, 25
 MOST_REQUESTS_A_LIFE = 2000
 MOST_SECONDS_A_LIFE = 120
 
@@ -152,22 +156,18 @@ def one_life(server: Service, night: Night, senders: list[Sender]) -> None:
         job.result()
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--kills", type=int, default=50)
-    parser.add_argument("--postgres", action="store_true")
-    asked = parser.parse_args()
+def killed_under_load(postgres: bool) -> None:
     random.seed(1)
-    log, stations, cold = network(asked.kills + 10, 2, asked.kills)
+    log, stations, cold = network(KILLS + 10, 2, KILLS)
     night = Night(log, cold)
     senders = [
         Sender(script()) for script in (night.reading_script, night.decision_script, night.incident_script)
     ]
-    with service(stations, asked.postgres) as server:
+    with service(stations, postgres) as server:
         server.start()
         server.load(log)
         server.kill()
-        for _ in range(asked.kills):
+        for _ in range(KILLS):
             one_life(server, night, senders)
         server.start()
         for sender in senders:
@@ -180,11 +180,70 @@ def main() -> None:
                     lambda: set(night.wet) <= {a["site_id"] for a in client.get("/alerts?limit=5000").json()},
                 )
             faults = night.faults(client)
-    report("Kills", str(asked.kills), f"{sum(sender.cut_off for sender in senders)} requests got no answer")
+    report("Kills", str(KILLS), f"{sum(sender.cut_off for sender in senders)} requests got no answer")
     for kind, (total, lost, doubled) in faults.items():
         report(f"{kind}: {total:,}", f"{lost} lost", f"{doubled} repeated")
-    sys.exit(any(lost or doubled for _, lost, doubled in faults.values()))
+    if any(lost or doubled for _, lost, doubled in faults.values()):
+        sys.exit("Records were lost or repeated.")
 
 
-if __name__ == "__main__":
-    main()
+@slow
+def sqlite(_: Path) -> None:
+    """Readings, decisions, incidents and alerts through 50 kills, in SQLite."""
+    killed_under_load(postgres=False)
+
+
+@slow
+def postgresql(_: Path) -> None:
+    """The same in PostgreSQL, where VERGLAS_TEST_POSTGRES names a server."""
+    if os.environ.get("VERGLAS_TEST_POSTGRES"):
+        killed_under_load(postgres=True)
+    else:
+        report("Kills in PostgreSQL", "not run", "set VERGLAS_TEST_POSTGRES")
+
+
+@slow
+def deliveries(_: Path) -> None:
+    """Alerts that reach a webhook, which by turns is down, answers 503, and answers too late for the kill."""
+    random.seed(1)
+    wetted = KILLS_WHILE_DOWN * WETTED_A_LIFE
+    log, stations, cold = network(wetted, 1, wetted)
+    latest, shown = log.group_by("station", maintain_order=True).last(), set()
+    with service(stations, False) as server, Receiver() as receiver:
+        with (server.folder / "verglas.toml").open("a") as settings:
+            settings.write("\n[[outputs.webhooks]]\n")
+            settings.writelines(f'{key} = "{value}"\n' for key, value in receiver.settings("depot").items())
+        for life in range(KILLS_WHILE_DOWN):
+            receiver.manner = ("down", "failing", "slow")[life % 3]
+            server.start()
+            if not life:
+                server.load(log)
+            wet = latest.filter(pl.col("station").is_in(cold[life::KILLS_WHILE_DOWN]))
+            rows = wet.with_columns(time=datetime.now(UTC), surface_state=pl.lit("wet"))
+            with server.client() as client:
+                client.post("/readings", content=rows.write_csv()).raise_for_status()
+                time.sleep(random.uniform(0, 3))
+                shown |= {alert["id"] for alert in client.get("/alerts?limit=5000").json()}
+            server.kill()
+        receiver.manner = "well"
+        server.start()
+        with server.client() as client:
+            with suppress(TimeoutError):
+                until(120, lambda: set(cold) <= {each["after"]["site_id"] for each in receiver.accepted[:]})
+                until(120, lambda: not client.get("/recipients").json()[0]["waiting"])
+            shown |= {alert["id"] for alert in client.get("/alerts?limit=5000").json()}
+    raisings = [(each["after"]["id"], each["id"]) for each in receiver.seen if each["type"] == "new"]
+    ids = Counter(alert_id for alert_id, _ in set(raisings))
+    lost = shown - {each["after"]["id"] for each in receiver.accepted if each["type"] == "new"}
+    renamed = sum(number > 1 for number in ids.values())
+    report(
+        f"Alerts through {KILLS_WHILE_DOWN} kills: {len(shown)}",
+        f"{len(lost)} lost",
+        f"{renamed} under two ids",
+    )
+    report("Requests that repeated one under its id", str(len(raisings) - len(set(raisings))))
+    if lost or renamed:
+        sys.exit("Alerts were lost, or came under two ids.")
+
+
+SECTIONS = (sqlite, postgresql, deliveries)

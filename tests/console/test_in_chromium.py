@@ -1,5 +1,6 @@
 """The console as an operator uses it. Each test also checks that no request leaves the server's origin."""
 
+import socket
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -172,3 +173,26 @@ def test_the_map_moves_and_fetches_the_configured_tiles(serving, signed_in, tile
     assert pin.bounding_box()["x"] == pytest.approx(before + 100, abs=2)
     pin.click(force=True)
     page.wait_for_url("**/site?id=mild")
+
+
+def test_a_test_is_sent_and_an_alert_published_from_the_console(serving, signed_in):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        hook = {
+            "name": "depot",
+            "url": f"http://127.0.0.1:{closed.getsockname()[1]}",
+            "secret": "whsec_" + "A" * 32,
+        }
+        served = serving(outputs={"webhooks": [hook], "public": {"open": ["cap"]}})
+        page = signed_in(served, "/outputs")
+        page.get_by_role("button", name="Send a test").click()
+        expect(page.locator("#said")).to_contain_text("The test failed.")
+        expect(page.locator("[data-key=Recipients]")).to_contain_text("Failing")
+    page.goto("/alerts")
+    page.locator(".alert", has_text="Frozen Pass").get_by_role("button", name="Publish").click()
+    expect(page.locator("#said")).to_contain_text("Published 1 alert.")
+    page.goto(address("/alert", id=served.alert_at("frozen").id))
+    page.get_by_role("button", name="Withdraw").click()
+    expect(page.locator("[data-key='Public feeds']")).to_contain_text("Withdrawn")
+    done = {each.action for each in served.room.store.accounts.audit() if each.by == "kari"}
+    assert done >= {"send a test", "publish", "withdraw"}

@@ -71,6 +71,9 @@ def test_the_command_serves_a_marked_night_and_leaves_nothing(tmp_path):
             with httpx.Client(base_url=url, timeout=60) as client:
                 alerts = client.get("/api/v1/alerts")
                 assert alerts.json() and alerts.headers["Verglas-Exercise"] == "simulated"
+                for alert in alerts.json():
+                    assert "<status>Exercise<" in client.get(f"/api/v1/alerts/{alert['id']}/cap.xml").text
+                assert "technicalExercise" in client.get("/api/v1/datex2/situations.xml").text
                 for path in PAGES:
                     assert '<p class="exercise"><strong>Simulated' in client.get(path).text
         finally:

@@ -26,6 +26,7 @@ class Served:
     app: object
     url: str
     clients: ExitStack
+    clock: SetClock
     password: str = PASSWORD
 
     @property
@@ -57,7 +58,8 @@ def _served(folder, *, exercise=None, open_to_all=False, prepare=None, **setting
     settings.setdefault("sites", [{"id": "S01"}, {"id": "S02"}, {"id": "A/7 š"}])
     settings = Settings(data=folder / "data", timezone="Europe/Vilnius", **settings)
     with ExitStack() as stack:
-        room = stack.enter_context(ControlRoom(settings, SetClock(SIMULATED_EVENING), exercise))
+        clock = SetClock(SIMULATED_EVENING)
+        room = stack.enter_context(ControlRoom(settings, clock, exercise))
         app = create_app(room, open_to_all=open_to_all)
         console.mount(app, room)
         if prepare:
@@ -68,7 +70,7 @@ def _served(folder, *, exercise=None, open_to_all=False, prepare=None, **setting
         stack.callback(thread.join)
         stack.callback(app.stopping.set)
         assert ready.wait(60)
-        yield Served(app, url_of(listener), stack.enter_context(ExitStack()))
+        yield Served(app, url_of(listener), stack.enter_context(ExitStack()), clock)
 
 
 @pytest.fixture

@@ -1,9 +1,13 @@
 """A small control room on a set clock, with simulated sensors."""
 
+import base64
 import io
+import json
+import threading
 import time
 from contextlib import ExitStack
 from datetime import UTC, datetime, timedelta
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import numpy as np
 import polars as pl
@@ -11,6 +15,7 @@ import pytest
 from PIL import Image
 
 from verglas import camera, radar
+from verglas.service import courier
 from verglas.service.clock import SetClock
 from verglas.service.room import ControlRoom
 from verglas.service.settings import Settings
@@ -106,3 +111,87 @@ def radar_model(sweeps, tmp_path_factory):
     labels = [label for label in ("dry", "water", "ice") * 2 for _ in range(80)]
     radar.train(sweeps(labels, datetime(2025, 1, 1, tzinfo=UTC), seed=0), similarity="bayes").save(path)
     return path
+
+
+class Receiver(ThreadingHTTPServer):
+    """An HTTP server on loopback that keeps what is posted to it. ``answer`` gives a status and headers."""
+
+    secret = "whsec_" + base64.b64encode(b"0123456789abcdef0123456789abcdef").decode()
+
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), _Posted)
+        self.url = f"http://127.0.0.1:{self.server_port}/hooks/s3cret-path"
+        self.requests, self.accepted = [], []
+        self.answer = lambda body: (204, {})
+
+    def settings(self, name="depot", **more):
+        return {"name": name, "url": self.url, "secret": self.secret} | more
+
+    def fail(self, status, **headers):
+        self.answer = lambda body: (status, headers)
+
+    def mend(self):
+        self.fail(204)
+
+    @property
+    def told(self):
+        return [(each["type"], each["after"]["site_id"]) for each in self.accepted]
+
+
+class _Posted(BaseHTTPRequestHandler):
+    def do_POST(self):
+        body = self.rfile.read(int(self.headers["Content-Length"]))
+        self.server.requests.append((dict(self.headers), body))
+        status, headers = self.server.answer(json.loads(body))
+        if status < 300:
+            self.server.accepted.append(json.loads(body))
+        self.send_response(status)
+        for name, value in headers.items():
+            self.send_header(name.replace("_", "-"), value)
+        self.end_headers()
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture
+def listen():
+    """Start one more receiver."""
+    with ExitStack() as stack:
+
+        def start():
+            server = stack.enter_context(Receiver())
+            threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+            stack.callback(server.shutdown)
+            return server
+
+        yield start
+
+
+@pytest.fixture
+def receiver(listen):
+    return listen()
+
+
+@pytest.fixture
+def later(monkeypatch):
+    """Stop the couriers' timer. ``later(room, seconds)`` moves it on, and delivers what is then due."""
+    timer = [1000.0]
+    monkeypatch.setattr(courier, "monotonic", lambda: timer[0])
+
+    def deliver(room, seconds=0):
+        timer[0] += seconds
+        room.outputs.deliver()
+
+    return deliver
+
+
+@pytest.fixture
+def thaw(report):
+    """Report warm, dry roads for long enough to clear their alerts."""
+
+    def send(room, *sites):
+        for celsius in (6, 7.1, 8.2, 9.3, 10.1):
+            report(room, 40, **dict.fromkeys(sites, (celsius, "dry")))
+
+    return send

@@ -60,3 +60,24 @@ def test_a_period_outside_the_log_is_refused():
     log, _ = simulated_network(1, days=1)
     with pytest.raises(VerglasError, match="nothing to replay"):
         Replay(log, start=SIMULATED_EVENING + timedelta(days=1))
+
+
+@pytest.mark.parametrize("notify", [False, True])
+def test_a_replay_contacts_nobody_unless_it_is_asked_twice(listen, notify):
+    real, asked, sources = listen(), listen(), listen()
+    contacts = []
+    sources.verify_request = lambda *_: contacts.append("a source was contacted")
+    settings = Settings(
+        outputs={
+            "webhooks": [real.settings("real"), asked.settings("asked", exercises=True)],
+            "public": {"open": ["cap"]},
+        },
+        mqtt={"url": f"mqtt://127.0.0.1:{sources.server_port}", "publish": True},
+    )
+    rows = {"station": "a", "time": SIMULATED_EVENING, "surface_temp_c": -2.0, "state": "ice"}
+    with Replay(pl.DataFrame([rows]), settings=settings, notify=notify) as replay:
+        replay.run()
+        own = replay.room.settings
+        assert not (own.mqtt or own.weather or own.digitraffic or own.datex2 or own.outputs.public.open)
+    assert real.requests == contacts == []
+    assert {each["exercise"] for each in asked.accepted} == ({True} if notify else set())

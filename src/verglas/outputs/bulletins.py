@@ -79,7 +79,7 @@ class Bulletin(BaseModel):
         """One line."""
         message = self.message
         start = "" if message.type != "end" else "All clear: " if message.all_clear else "Withdrawn: "
-        title = self.place if message.all_clear and self.is_public else message.after.title
+        title = self.place if message.all_clear else message.after.title
         return f"{'EXERCISE: ' if message.exercise else ''}{start}{title}"
 
     @property

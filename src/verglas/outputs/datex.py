@@ -51,7 +51,7 @@ def _situation(bulletin: Bulletin) -> Element:
         _sit.situationRecordVersionTime(timestamp(message.timestamp)),
         _sit.probabilityOfOccurrence(probability),
         _sit.severity("high" if alert.level is Level.DANGER else "medium"),
-        _sit.source(_sit.sourceName(_words(". ".join([message.sender, *message.credits])))),
+        _sit.source(_com.sourceName(_words(". ".join([message.sender, *message.credits])))),
         _sit.validity(_com.validityStatus("definedByValidityTimeSpec"), period),
         _sit.generalPublicComment(_sit.comment(_words(f"{bulletin.headline}. {bulletin.description}"))),
         _location(bulletin),

@@ -67,7 +67,7 @@ class Message(_Part):
     text: str
     """What has happened, in words."""
     all_clear: bool = False
-    """An end that readings have given. Any other end says nothing of the road."""
+    """An ice alert's end that readings have given. Any other end says nothing of the road."""
     before: AlertState | None = None
     """What this recipient was last told."""
     after: AlertState

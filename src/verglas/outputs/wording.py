@@ -40,9 +40,9 @@ class Wording:
         alert = message.after
         if message.type != "end":
             return f"{'Unanswered: ' if alert.status is AlertStatus.ESCALATED else ''}{alert.title}"
-        if message.all_clear and alert.kind is AlertKind.ICE:
+        if message.all_clear:
             return f"All clear at {_name(message)}"
-        return f"{'Over' if message.all_clear else 'Closed, no all-clear'}: {alert.title}"
+        return f"{'Closed, no all-clear' if alert.kind is AlertKind.ICE else 'Over'}: {alert.title}"
 
     def _sentences(self, message: Message) -> list[str]:
         alert, sentences = message.after, []
@@ -99,7 +99,7 @@ class Wording:
 
 def _group(message: Message) -> str:
     if message.type in ("end", "test"):
-        return _CLEAR if message.all_clear and message.after.kind is AlertKind.ICE else _CLOSED
+        return _CLEAR if message.all_clear else _CLOSED
     if message.after.kind is not AlertKind.ICE:
         return _SILENT
     return _SLIPPERY if message.after.level is Level.DANGER else _EXPECTED

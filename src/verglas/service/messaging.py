@@ -33,16 +33,13 @@ class Composer:
         """A message with an id of its own. Ids are random, since a restore would make a count repeat."""
         site, is_feed = self.site_of(episode), episode.kind is AlertKind.FEED_SILENT
         subject = {"feed_id" if is_feed else "site_id": episode.subject}
-        recovered = is_feed or site is not None
+        has_thawed = episode.kind is AlertKind.ICE and bool(site and episode.calm_since)
         return Message(
             id=token_hex(12),
             type=type,
             timestamp=now,
             text=_text(episode, type),
-            all_clear=not episode.is_open
-            and not episode.cleared_by
-            and bool(episode.calm_since)
-            and recovered,
+            all_clear=has_thawed and not (episode.is_open or episode.cleared_by),
             before=before,
             after=AlertState.model_validate(vars(episode) | subject),
             site=site and Location.model_validate(vars(site) | {"name": site.name or site.id}),

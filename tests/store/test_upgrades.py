@@ -1,0 +1,119 @@
+"""What earlier releases stored opens whole, on each kind of database."""
+
+import gzip
+import socket
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from zipfile import ZipFile
+
+import polars as pl
+import pytest
+from sqlalchemy import MetaData, insert, select
+
+from verglas.service.backups import back_up, restore
+from verglas.service.clock import SetClock
+from verglas.service.room import ControlRoom
+from verglas.service.settings import Settings
+from verglas.store import Store
+from verglas.store.database import Database
+from verglas.store.migrating import VERSION_TABLE, upgrade
+
+STORED = Path(__file__).with_name("stored")
+WRITTEN_AT = datetime(2026, 1, 10, 3, tzinfo=UTC)
+
+
+@pytest.fixture
+def settings(tmp_path, url):
+    """With a recipient whose port is ours, and closed."""
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        hook = {
+            "name": "depot",
+            "url": f"http://127.0.0.1:{closed.getsockname()[1]}",
+            "secret": "whsec_" + "A" * 32,
+        }
+        yield Settings(
+            data=tmp_path, database=url, sites=[{"id": "a"}, {"id": "b"}], outputs={"webhooks": [hook]}
+        )
+
+
+def tables(connection):
+    found = MetaData()
+    found.reflect(connection)
+    return [table for table in found.sorted_tables if table.name != VERSION_TABLE]
+
+
+def contents(url):
+    database = Database(url)
+    with database.reading() as connection:
+        rows = {table.name: set(connection.execute(select(table))) for table in tables(connection)}
+    database.close()
+    return rows
+
+
+@pytest.fixture
+def first_release(url, tmp_path):
+    """A database at revision 0001: the release's own SQLite file, or its backup's rows in PostgreSQL."""
+    if url.startswith("sqlite"):
+        (tmp_path / "verglas.db").write_bytes(gzip.decompress((STORED / "verglas-0001.db.gz").read_bytes()))
+        return
+    database = Database(url)
+    with database.writing() as connection, ZipFile(STORED / "backup-0001.zip") as archive:
+        upgrade(connection, "test", "0001")
+        for table in tables(connection):
+            for member in (name for name in archive.namelist() if name.startswith(f"tables/{table.name}/")):
+                connection.execute(insert(table), pl.read_parquet(archive.read(member)).to_dicts())
+    database.close()
+
+
+def test_the_first_release_s_database_keeps_every_row(first_release, url):
+    before = contents(url)
+    Store(url).close()
+    assert before["alerts"] and before["readings"] and "deliveries" not in before
+    assert contents(url) == before | {"recipients": set(), "deliveries": set(), "bulletins": set()}
+
+
+def test_ice_that_is_open_at_the_upgrade_is_told_once_and_waits_for_approval(first_release, settings):
+    for minutes in (5, 6):
+        with ControlRoom(settings, SetClock(WRITTEN_AT + timedelta(minutes=minutes))) as room:
+            (alert,) = room.board().alerts
+            assert [(each.type, each.alert_id) for each in room.outputs.deliveries()] == [("new", alert.id)]
+            assert [each.status for each in room.publications.find()] == ["waiting"]
+
+
+@pytest.mark.parametrize("revision", ["0001", "0002"])
+def test_an_old_backup_sends_and_publishes_nothing(settings, revision):
+    restore(settings, STORED / f"backup-{revision}.zip")
+    with ControlRoom(settings, SetClock(WRITTEN_AT + timedelta(days=1))) as room:
+        assert [alert.blind for alert in room.board().alerts if alert.kind == "ice"] == [True]
+        # That the site is silent is true today, and an alert of its own.
+        assert [each.title for each in room.outputs.deliveries(status="waiting")] == [
+            "No usable readings from a"
+        ]
+        assert b"<sit:situation " not in room.publications.datex()
+
+
+def test_a_published_message_stays_as_it_was(settings):
+    restore(settings, STORED / "backup-0002.zip")
+    with ControlRoom(settings, SetClock(WRITTEN_AT + timedelta(days=1))) as room:
+        alert = room.alerts.find(site_id="a")[-1]
+        assert room.publications.cap(alert.id) == (STORED / "cap-0002.xml").read_bytes()
+        assert [(each.type, each.status) for each in room.outputs.deliveries(alert_id=alert.id)] == [
+            ("update", "dropped"),
+            ("new", "dropped"),
+        ]
+
+
+def test_a_replacing_restore_sets_aside_what_the_backup_lacks(tmp_path):
+    settings = Settings(data=tmp_path)
+    ControlRoom(settings).close()
+    back_up(settings, tmp_path / "b.zip")
+    (tmp_path / "models").mkdir()
+    files = [tmp_path / "cases.verglas", tmp_path / "models" / "camera-default.verglas"]
+    for content in (b"later", b"later still"):
+        for file in files:
+            file.write_bytes(content)
+        aside = restore(settings, tmp_path / "b.zip", replace=True)
+        assert [file.read_bytes() for file in aside] == [content] * 2
+        assert not any(file.exists() for file in files)
+    assert len(list(tmp_path.rglob("*.before-restore-*"))) == 4
