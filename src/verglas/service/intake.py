@@ -83,24 +83,33 @@ class Intake:
         """Take a picture from a site's camera, made at ``time`` or else now."""
         return self._cameras.take(site_id, picture, feed, time)
 
+    def strangers_in(self, log: pl.DataFrame) -> str | None:
+        """What to say of the readings of stations that are no site, which are left out."""
+        stations = log["station"].filter(~log["station"].is_in(self._stations))
+        if stations.is_empty():
+            return None
+        names = listed(stations.unique(maintain_order=True), 5)
+        return f"Left out {len(stations):,} readings of no known station ({names}). Add them to the settings."
+
+    def future_in(self, log: pl.DataFrame) -> str | None:
+        """What to say of the sites' readings that are dated in the future, which are left out."""
+        early = log["time"] > self._situation.clock() + CLOCK_SLACK
+        times = log["time"].filter(early & log["station"].is_in(self._stations))
+        if times.is_empty():
+            return None
+        first = times[0].isoformat()
+        return f"Left out {len(times):,} readings dated in the future, such as {first}. {_FUTURE_MEND}"
+
     def _wanted(self, log: pl.DataFrame) -> tuple[pl.DataFrame, list[str]]:
         now, days = self._situation.clock(), self._situation.settings.retention.readings_days
-        known = log["station"].is_in(self._stations)
-        early, old = log["time"] > now + CLOCK_SLACK, log["time"] < now - timedelta(days=days)
-        notes = []
-        if strangers := (~known).sum():
-            names = listed(log["station"].filter(~known).unique(maintain_order=True), 5)
-            notes.append(
-                f"Left out {strangers:,} readings of no known station ({names}). Add them to the settings."
-            )
-        if future := (known & early).sum():
-            first = log["time"].filter(known & early)[0].isoformat()
-            notes.append(f"Left out {future:,} readings dated in the future, such as {first}. {_FUTURE_MEND}")
-        if log.height and not (known & ~early).any():
+        usable = log["station"].is_in(self._stations) & (log["time"] <= now + CLOCK_SLACK)
+        notes = [] if usable.all() else list(filter(None, [self.strangers_in(log), self.future_in(log)]))
+        if log.height and not usable.any():
             raise VerglasError(" ".join(notes))
-        if expired := (known & old).sum():
+        old = log["time"] < now - timedelta(days=days)
+        if expired := (usable & old).sum():
             notes.append(f"Left out {expired:,} readings older than the {days} days that are kept.")
-        return log.filter(known & ~early & ~old), notes
+        return log.filter(usable & ~old), notes
 
     def _store(self, log: pl.DataFrame, feed: str) -> int:
         situation = self._situation

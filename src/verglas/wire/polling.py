@@ -21,7 +21,6 @@ USER_AGENT = f"Verglas/{version('verglas')}"
 
 Kind = Literal["JSON", "XML", "a picture"]
 
-_ACCEPTED = {"JSON": "application/json", "XML": "application/xml, text/xml", "a picture": "image/*"}
 _WEB_PAGE = re.compile(rb"(\xef\xbb\xbf)?\s*(<\?xml[^>]*>\s*)?<(!doctype\s+html|html|head|body)\b", re.I)
 _MENDS = {
     401: "Check the user, password or key",
@@ -31,17 +30,17 @@ _MENDS = {
     410: "The service has withdrawn this address",
     429: "It is being asked too often",
 }
-_FIRST_PAUSE_S = {"too often": 30.0, "broken": 1.0}
+_FIRST_PAUSE_S, _FIRST_PAUSE_TOO_OFTEN_S = 1.0, 30.0
 _LONGEST_OWN_PAUSE_S = 300.0
 _LONGEST_ASKED_PAUSE_S = 3600.0
 
 
 class Refused(FeedError):
-    """The service answered with an error status."""
+    """The service answered with an error status. ``wait_s`` is None unless waiting may mend it."""
 
-    def __init__(self, message: str, status: int) -> None:
+    def __init__(self, message: str, status: int, wait_s: float | None = None, body: bytes = b"") -> None:
         super().__init__(message)
-        self.status = status
+        self.status, self.wait_s, self.body = status, wait_s, body
 
 
 @dataclass(frozen=True)
@@ -64,6 +63,11 @@ class Reply:
     def modified(self) -> datetime | None:
         """Its Last-Modified."""
         return _date(self.headers.get("last-modified"))
+
+    @property
+    def fresh_s(self) -> float:
+        """How long from its sending until it Expires."""
+        return seconds_until(self.headers, "expires") or 0.0
 
 
 @dataclass(frozen=True)
@@ -105,22 +109,32 @@ class Poller:
         self._next_turn, self._lock, self._closed = 0.0, Lock(), Event()
 
     def get(
-        self, address: str, params: Mapping[str, Any] | None = None, *, expect: Kind = "JSON"
+        self,
+        address: str,
+        params: Mapping[str, Any] | None = None,
+        *,
+        expect: Kind = "JSON",
+        since: str | None = None,
     ) -> Reply | None:
-        """None where the reply last ``kept`` for this address still holds. Sends nothing during a pause."""
+        """None where the reply last ``kept`` for this address still holds. Sends nothing during a pause.
+
+        ``since`` is the Last-Modified of a reply that an earlier run kept.
+        """
         url = _url(address, params)
         if self._clock() < self._fresh_until.get(url, float("-inf")):
             return None
         for pause in map(self._pauses.get, (None, url.path)):
             if pause and self._clock() < pause.until:
-                raise Refused(pause.message, pause.status)
-        validators = self._validators.get(url, {})
-        headers = {"Accept": f"{_ACCEPTED[expect]}, */*;q=0.1", **self._headers, **validators}
-        answer, body = self._send(url, headers)
+                raise Refused(pause.message, pause.status, pause.until - self._clock())
+        validators = self._validators.get(
+            url, {"If-Modified-Since": since} if since and since.isascii() else {}
+        )
+        # Accept stays */*: some DATEX II servers answer 406 to a request for XML.
+        answer, body = self._send(url, self._headers | validators)
         self._note_retirement(url.path, answer)
         unchanged = answer.status_code == httpx.codes.NOT_MODIFIED and validators
         if not (answer.is_success or unchanged):
-            raise self._refusal(url.path, answer)
+            raise self._refusal(url.path, answer, body)
         self._pauses.pop(url.path, None)
         if self.wait_s == 0:
             self._pauses.pop(None, None)
@@ -157,6 +171,12 @@ class Poller:
         """What the operator should know of an address that the service is retiring."""
         return min(self._notices.copy().values(), default=None)
 
+    def forget_notices(self, address: str) -> None:
+        """For the addresses that start so, which will not be asked again."""
+        for path in list(self._notices):
+            if path.startswith(httpx.URL(address).path):
+                self._notices.pop(path, None)
+
     def close(self) -> None:
         """Break off the requests under way, and send no more."""
         with self._lock:
@@ -178,24 +198,26 @@ class Poller:
             with self._lock:
                 self._transfers.remove(transfer)
 
-    def _refusal(self, path: str, answer: httpx.Response) -> Refused:
-        status, asked_s = answer.status_code, _seconds_until(answer.headers, "retry-after")
+    def _refusal(self, path: str, answer: httpx.Response, body: bytes) -> Refused:
+        status, asked_s = answer.status_code, seconds_until(answer.headers, "retry-after")
         mend = _MENDS.get(status, "The fault is at its end" if answer.is_server_error else None)
         message = f"{self.service} answered HTTP {status}." + (f" {mend}." if mend else "")
         too_often = status == httpx.codes.TOO_MANY_REQUESTS
-        if too_often or answer.is_server_error:
-            # One broken camera or station must not silence the service's others.
-            scope = None if too_often or asked_s is not None else path
-            failures = last.failures + 1 if (last := self._pauses.get(scope)) else 0
-            own_s = _FIRST_PAUSE_S["too often" if too_often else "broken"] * 2 ** min(failures, 10)
-            pause_s = (
-                min(own_s, _LONGEST_OWN_PAUSE_S) if asked_s is None else min(asked_s, _LONGEST_ASKED_PAUSE_S)
-            )
-            self._pauses[scope] = _Pause(self._clock() + pause_s, failures, message, status)
-        return Refused(message, status)
+        if not (too_often or answer.is_server_error):
+            return Refused(message, status, None, body)
+        # One broken camera or station must not silence the service's others.
+        scope = None if too_often or asked_s is not None else path
+        failures = last.failures + 1 if (last := self._pauses.get(scope)) else 0
+        if asked_s is None:
+            first_s = _FIRST_PAUSE_TOO_OFTEN_S if too_often else _FIRST_PAUSE_S
+            pause_s = min(first_s * 2 ** min(failures, 10), _LONGEST_OWN_PAUSE_S)
+        else:
+            pause_s = min(asked_s, _LONGEST_ASKED_PAUSE_S)
+        self._pauses[scope] = _Pause(self._clock() + pause_s, failures, message, status)
+        return Refused(message, status, pause_s, body)
 
     def _note_expiry(self, url: httpx.URL, headers: httpx.Headers) -> None:
-        fresh_s = _seconds_until(headers, "expires") or 0.0
+        fresh_s = seconds_until(headers, "expires") or 0.0
         self._fresh_until[url] = self._clock() + min(fresh_s, self._longest_fresh_s)
 
     def _note_retirement(self, path: str, answer: httpx.Response) -> None:
@@ -228,7 +250,7 @@ def _date(text: str | None) -> datetime | None:
     return None
 
 
-def _seconds_until(headers: httpx.Headers, name: str) -> float | None:
+def seconds_until(headers: httpx.Headers, name: str) -> float | None:
     """A header that holds seconds or a date. Dates go by the server's own clock."""
     text = headers.get(name, "").strip()
     if re.fullmatch(r"[0-9]{1,9}", text):

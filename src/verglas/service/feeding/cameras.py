@@ -3,30 +3,45 @@
 from functools import partial
 
 from verglas.feeds.cameras import fetch_picture
+from verglas.feeds.digitraffic.client import poller_for
+from verglas.feeds.snapshots import MAX_BYTES
+from verglas.service.feeding.rota import Rota
 from verglas.service.intake import Intake
 from verglas.service.jobs import Job
 from verglas.service.situation import Situation
+from verglas.wire.polling import Poller
 
-_POLLS_SPREAD_OVER_S = 30.0
+_AT_ONCE = 128
 
 
 def camera_jobs(situation: Situation, intake: Intake) -> list[Job]:
-    """A job for each camera that has an address."""
+    """Jobs that share the polling of the cameras that have an address."""
 
     def poll(site: str, address: str, feed: str) -> None:
         intake.picture(site, fetch_picture(address), feed, situation.clock())
-        situation.report_trouble(feed, None)
+
+    def poll_digitraffic(poller: Poller, site: str, address: str, feed: str) -> None:
+        # A picture keeps the time at which it was made, so one that does not change goes stale.
+        if reply := poller.get(address, expect="a picture"):
+            intake.picture(site, reply.body, feed, reply.modified)
+            poller.kept(reply)
+        situation.report_notice("Digitraffic cameras", poller.notice)
 
     polled = [
         (site.id, site.camera.url.get_secret_value(), site.camera.every_s)
         for site in situation.sites.values()
         if site.camera and site.camera.url
     ]
-    jobs = []
+    host = situation.settings.digitraffic.pictures if situation.settings.digitraffic else None
+    # One for all its cameras, so that all of them pause when it asks for that.
+    shared = poller_for(host, MAX_BYTES) if host else None
+    rota = Rota(situation)
     for number, (site, address, every_s) in enumerate(polled):
-        feed, delay_s = (
-            f"camera {site}",
-            min(every_s, _POLLS_SPREAD_OVER_S, len(polled)) * number / len(polled),
-        )
-        jobs.append(Job(feed, partial(poll, site, address, feed), every_s, is_feed=True, delay_s=delay_s))
-    return jobs
+        feed = f"camera {site}"
+        ask = partial(poll_digitraffic, shared) if shared and address.startswith(f"{host}/") else poll
+        first_in_s = min(every_s, len(polled)) * number / len(polled)
+        rota.add(feed, partial(ask, site, address, feed), every_s, first_in_s)
+    close = shared.close if shared else None
+    return [
+        Job(f"cameras {n + 1}", rota.take_turn, 1.0, close=close) for n in range(min(len(polled), _AT_ONCE))
+    ]

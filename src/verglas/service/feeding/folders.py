@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
+from zlib import crc32
 from zoneinfo import ZoneInfo
 
 from verglas.camera.pictures import PICTURE_SUFFIXES, read_bytes
@@ -17,7 +18,8 @@ from verglas.readings.notes import Notes
 from verglas.readings.sources import files
 from verglas.service.intake import Intake
 from verglas.service.jobs import Job
-from verglas.service.situation import CLOCK_SLACK, Situation
+from verglas.service.settings import FolderSettings
+from verglas.service.situation import Situation
 from verglas.store import StoreUnavailable
 from verglas.store.rows import storable
 
@@ -36,7 +38,11 @@ class _File:
 
 
 class WatchedFolder:
-    """``take`` gets each new or changed file, oldest first; with ``newest_only``, just the last of them."""
+    """``take`` gets each new or changed file, oldest first; with ``newest_only``, just the last of them.
+
+    What it returns says which rows it left out. That is shown, and the file is taken again once the
+    settings list other stations.
+    """
 
     def __init__(
         self,
@@ -44,15 +50,20 @@ class WatchedFolder:
         feed: str,
         folder: Path,
         list_files: Callable[[Path], Iterable[Path]],
-        take: Callable[[Path], object],
+        take: Callable[[Path], str | None],
         newest_only: bool = False,
     ) -> None:
         self.feed, self._situation, self._folder = feed, situation, folder
         self._list, self._take, self._newest_only = list_files, take, newest_only
         self._last_scan: dict[str, _File] = {}
         self._refused: dict[str, tuple[str, str]] = {}
+        self._left_out: dict[str, str] = {}
+        self._these_stations = f" for {crc32(repr(sorted(situation.stations)).encode())}"
         with situation.store.reading() as ledger:
-            self._taken = {row["path"]: row["signature"] for row in ledger.rows("files", feed=feed)}
+            self._taken = {
+                row["path"]: row["signature"].removesuffix(self._these_stations)
+                for row in ledger.rows("files", feed=feed)
+            }
 
     def scan(self) -> None:
         """Take the files that are as they were at the last scan, and have not been taken so."""
@@ -75,7 +86,9 @@ class WatchedFolder:
             ready, self._refused = ready[-1:], {}
         for name in ready:
             try:
-                self._take(found[name].path)
+                self._left_out.pop(name, None)
+                if left_out := self._take(found[name].path):
+                    self._left_out[name] = left_out
                 self._note([name], found)
             except StoreUnavailable:
                 raise
@@ -88,6 +101,11 @@ class WatchedFolder:
                 self._refused[name] = found[name].signature, fault
         if gone := self._taken.keys() - found.keys():
             self._note([], found, gone)
+        self._report(found)
+
+    def _report(self, found: dict[str, _File]) -> None:
+        self._left_out = {name: note for name, note in self._left_out.items() if name in found}
+        self._situation.report_notice(self.feed, next(reversed(self._left_out.values()), None))
         faults = [fault for _, fault in self._refused.values()]
         others = f" {len(faults) - 1} more files cannot be read." if len(faults) > 1 else ""
         self._situation.report_trouble(self.feed, faults[-1] + others if faults else None)
@@ -104,10 +122,16 @@ class WatchedFolder:
 
     def _note(self, taken: list[str], found: dict[str, _File], gone: Collection[str] = ()) -> None:
         signatures = {name: found[name].signature for name in taken}
+        rows = (
+            {
+                "feed": self.feed,
+                "path": name,
+                "signature": signature + self._these_stations * (name in self._left_out),
+            }
+            for name, signature in signatures.items()
+        )
         with self._situation.store.writing() as ledger:
-            ledger.put(
-                "files", *({"feed": self.feed, "path": n, "signature": s} for n, s in signatures.items())
-            )
+            ledger.put("files", *rows)
             ledger.forget_files(self.feed, gone)
         self._taken.update(signatures)
         for name in gone:
@@ -118,21 +142,21 @@ def watched_folders(situation: Situation, intake: Intake) -> list[WatchedFolder]
     """Every folder that the settings name."""
     zone = ZoneInfo(situation.settings.timezone)
 
-    def logs(feed: str, path: Path, mapping: Path | None) -> WatchedFolder:
-        options = ReadOptions.from_file(mapping) if mapping else None
+    def logs(folder: FolderSettings) -> WatchedFolder:
+        options = ReadOptions.from_file(folder.mapping) if folder.mapping else None
 
-        def take(file: Path) -> None:
+        def take(file: Path) -> str | None:
             frame = intake.read(file, options).frame
-            has_future = (frame["time"] > situation.clock() + CLOCK_SLACK).any()
             try:
-                receipt = intake.readings_frame(frame, feed)
-                if has_future:
-                    # Nobody reads a folder's receipt, and a wrong zone makes old readings pass for new.
-                    raise VerglasError(" ".join(receipt.notes))
+                intake.readings_frame(frame, folder.feed)
+                # Nobody reads a folder's receipt, and a wrong zone makes old readings pass for new.
+                if future := intake.future_in(frame):
+                    raise VerglasError(future)
             except VerglasError as error:
                 raise type(error)(f"{file}: {error}") from error
+            return f"{file}: {strangers}" if (strangers := intake.strangers_in(frame)) else None
 
-        return WatchedFolder(situation, feed, path, _tables, take)
+        return WatchedFolder(situation, folder.feed, folder.path, _tables, take)
 
     def pictures(site: str, path: Path) -> WatchedFolder:
         def take(file: Path) -> None:
@@ -143,14 +167,15 @@ def watched_folders(situation: Situation, intake: Intake) -> list[WatchedFolder]
         return WatchedFolder(situation, feed, path, _pictures, take, newest_only=True)
 
     def sweeps(site: str, path: Path) -> WatchedFolder:
+        def take(file: Path) -> None:
+            intake.sweeps_file(site, file, feed)
+
         feed = f"radar {site}"
-        return WatchedFolder(
-            situation, feed, path, _tables, lambda file: intake.sweeps_file(site, file, feed)
-        )
+        return WatchedFolder(situation, feed, path, _tables, take)
 
     sites = situation.sites.values()
     return [
-        *(logs(each.feed, each.path, each.mapping) for each in situation.settings.folders),
+        *map(logs, situation.settings.folders),
         *(pictures(site.id, site.camera.folder) for site in sites if site.camera and site.camera.folder),
         *(sweeps(site.id, site.radar.folder) for site in sites if site.radar and site.radar.folder),
     ]

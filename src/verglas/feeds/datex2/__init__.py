@@ -1,0 +1,1 @@
+"""DATEX II version 3: measured weather, and the table of its sites."""

@@ -1,0 +1,1 @@
+"""Fintraffic's Digitraffic: Finland's road weather stations and cameras."""

@@ -1,0 +1,75 @@
+"""Asking Digitraffic in the way that it wants to be asked."""
+
+import time
+from collections.abc import Mapping
+from datetime import UTC, datetime, timedelta
+from urllib.parse import urlsplit
+
+from verglas.feeds.digitraffic.sensors import read_history
+from verglas.feeds.sensor_values import Poll, SensorValues
+from verglas.wire.addresses import FeedError
+from verglas.wire.polling import USER_AGENT, Poller, Refused, Reply
+
+# A little under a day, as the service's clock may be ahead of ours.
+HISTORY = timedelta(hours=23, minutes=58)
+
+_GONE = (404, 410)
+_LOOK_FOR_SUCCESSOR_EVERY_S = 3600.0
+
+
+def poller_for(url: str, max_bytes: int = 128 * 2**20) -> Poller:
+    """With the header without which the service allows only 60 requests a minute."""
+    return Poller(
+        urlsplit(url).hostname or "Digitraffic",
+        headers={"Digitraffic-User": USER_AGENT},
+        max_bytes=max_bytes,
+        gap_s=0.1,
+        longest_fresh_s=60,
+    )
+
+
+class Digitraffic:
+    """Version 1 of the weather interface, and version 2, whose replies are alike, once 1 is being retired."""
+
+    def __init__(self, url: str) -> None:
+        self._url, self._version = url.rstrip("/"), "v1"
+        self._looked_at = float("-inf")
+        self.poller = poller_for(url)
+
+    def weather(self, path: str, params: Mapping[str, str] | None = None) -> Reply | None:
+        """The reply at ``path`` under the stations. None where the last one that was kept still holds."""
+        if self.poller.notice:
+            self._move_on()
+        try:
+            return self.poller.get(self._stations(self._version) + path, params)
+        except Refused as refusal:
+            # One station may be gone, and the interface still there.
+            if refusal.status in _GONE and path in ("", "/data") and self._move_on():
+                return self.weather(path, params)
+            raise
+
+    def cameras(self, path: str) -> Reply | None:
+        """The reply at ``path`` under the cameras."""
+        return self.poller.get(f"{self._url}/api/weathercam/v1/stations{path}")
+
+    def history(self, station: str, since: datetime, now: datetime) -> Poll:
+        """As much of that span as the service keeps."""
+        ends = {"from": max(since, now - HISTORY), "to": now}
+        span = {name: f"{end.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}" for name, end in ends.items()}
+        reply = self.weather(f"/{station}/data/history", span)
+        return read_history(reply, station) if reply else SensorValues().poll()
+
+    def _stations(self, version: str) -> str:
+        return f"{self._url}/api/weather/{version}/stations"
+
+    def _move_on(self) -> bool:
+        if self._version != "v1" or time.monotonic() - self._looked_at < _LOOK_FOR_SUCCESSOR_EVERY_S:
+            return False
+        self._looked_at = time.monotonic()
+        try:
+            self.poller.get(self._stations("v2"))
+        except FeedError:
+            return False
+        self.poller.forget_notices(self._stations("v1"))
+        self._version = "v2"
+        return True
