@@ -1,5 +1,6 @@
 """Labelled pictures: a table of files and states, or one folder per state."""
 
+import os
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -96,8 +97,9 @@ def _from_folders(folder: Path) -> tuple[list[Example], Counter[str], list[str]]
 def _from_table(path: Path, options: ReadOptions) -> tuple[list[Example], Counter[str], list[str]]:
     def located(name: str) -> Path:
         # Relative to the table, or else to where the command runs. Windows writes backslashes.
+        # Path.exists would raise at a name that is too long.
         places = (path.parent / name, path.parent / name.replace("\\", "/"), Path(name))
-        return next((place for place in places if place.exists()), places[0])
+        return next((place for place in places if os.path.exists(place)), places[0])  # noqa: PTH110
 
     table = read_table(path, _COLUMNS, options)
     examples, strange = dict[Path, Example](), Counter[str]()

@@ -7,7 +7,7 @@ from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import Image, ImageFile, ImageOps, UnidentifiedImageError
 
 from verglas.errors import VerglasError
 
@@ -16,7 +16,7 @@ Picture: TypeAlias = bytes | str | Path | Pixels
 """A picture file's bytes, its path, or a ``uint8`` array of shape (height, width, 3)."""
 
 PICTURE_SUFFIXES = frozenset(
-    (
+    {
         ".jpg",
         ".jpeg",
         ".jpe",
@@ -30,13 +30,18 @@ PICTURE_SUFFIXES = frozenset(
         ".avif",
         ".pgm",
         ".ppm",
-    )
+    }
 )
 MAX_BYTES = 100 * 2**20
 MAX_PIXELS = 64_000_000
+MAX_SLOW_PIXELS = 6_000_000
+"""For the rare kinds that Pillow decodes in Python: run-length BMP, and PPM as text or of an odd depth."""
+MAX_JPEG_SCANS = 1000
+"""Each is a pass over the whole picture, however short it is. Encoders write about ten."""
 MIN_SIDE = 32
 # Named, because some of Pillow's other readers start outside programs.
 _FORMATS = ("JPEG", "PNG", "BMP", "GIF", "TIFF", "WEBP", "AVIF", "PPM")
+_JPEG = ("JPEG", "MPO")
 _TOO_LARGE = f"the picture has more than the limit of {MAX_PIXELS // 10**6} megapixels: scale it down"
 
 
@@ -54,6 +59,8 @@ def read_bytes(path: str | Path) -> bytes:
         return Path(path).read_bytes()
     except OSError as error:
         raise UnreadablePicture(f"cannot read the file: {error.strerror or error}") from error
+    except ValueError as error:
+        raise UnreadablePicture("no file can have this name") from error
 
 
 def open_image(content: bytes) -> Image.Image:
@@ -62,12 +69,13 @@ def open_image(content: bytes) -> Image.Image:
         raise UnreadablePicture("the file is empty")
     try:
         with warnings.catch_warnings(action="ignore"):
-            image: Image.Image = Image.open(io.BytesIO(content), formats=_FORMATS)
-            if image.width * image.height > MAX_PIXELS:
-                raise Image.DecompressionBombError
+            image = Image.open(io.BytesIO(content), formats=_FORMATS)
+            _check_cost(image, content)
             image.load()
-            cut_short = image.format == "JPEG" and _ends_in_filler(image)
+            cut_short = image.format in _JPEG and _ends_in_filler(image)
             ImageOps.exif_transpose(image, in_place=True)
+    except UnreadablePicture:
+        raise
     except Image.DecompressionBombError as error:
         raise UnreadablePicture(_TOO_LARGE) from error
     except UnidentifiedImageError as error:
@@ -79,6 +87,19 @@ def open_image(content: bytes) -> Image.Image:
     if cut_short:
         raise UnreadablePicture("the picture is truncated: its lower part is missing")
     return image
+
+
+def _check_cost(image: ImageFile.ImageFile, content: bytes) -> None:
+    """Refuse by the header what would take gigabytes or minutes to decode."""
+    pixels = image.width * image.height
+    if pixels > MAX_PIXELS:
+        raise UnreadablePicture(_TOO_LARGE)
+    if pixels > MAX_SLOW_PIXELS and any(tile.codec_name in Image.DECODERS for tile in image.tile):
+        raise UnreadablePicture(
+            f"this kind of {image.format} has a limit of {MAX_SLOW_PIXELS // 10**6} megapixels: save it as PNG"
+        )
+    if image.format in _JPEG and content.count(b"\xff\xda") > MAX_JPEG_SCANS:
+        raise UnreadablePicture(f"the JPEG has more than the limit of {MAX_JPEG_SCANS} scans: save it again")
 
 
 def _ends_in_filler(image: Image.Image) -> bool:
@@ -108,8 +129,11 @@ def decode(picture: Picture) -> Pixels:
 def _rgb(image: Image.Image) -> Pixels:
     if image.mode.startswith(("I", "F")):
         # Pillow's own conversion clips deep pictures to white.
-        levels = np.nan_to_num(np.asarray(image, dtype=np.float32)) * (255 if image.mode == "F" else 1 / 257)
-        image = Image.fromarray(levels.round().clip(0, 255).astype(np.uint8))
+        levels = np.nan_to_num(np.array(image, dtype=np.float32), copy=False, posinf=0, neginf=0)
+        white = 65535 if image.mode != "F" else 1 if levels.max() < 2 else 255
+        np.clip(levels, 0, white, out=levels)
+        levels *= 255 / white
+        image = Image.fromarray(levels.round(out=levels).astype(np.uint8))
     if image.mode == "P":
         image = image.convert("RGBA")
     return np.asarray(image if image.mode == "RGB" else image.convert("RGB"))

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Sequence
+from functools import reduce
 from pathlib import Path
 from typing import Any, Self
 
@@ -22,7 +23,8 @@ STATE_CODES = {State.DRY: 2, State.WET: 3, State.SNOW: 4, State.WATER: 5, State.
 _POLYGON_FORM = (
     "Give at least 3 corners as x,y, in pixels or as fractions of the frame: 0.4,0.3 0.6,0.3 0.9,1 0.1,1"
 )
-_MAX_CORNERS = 10_000
+MAX_CORNERS = 10_000
+MAX_JSON_BYTES = 2 * 2**20
 _SHAPE_TOLERANCE = 0.03
 
 
@@ -47,8 +49,8 @@ class Road:
         if not shapes or any(shape.shape[1:] != (2,) or len(shape) < 3 for shape in shapes):
             raise VerglasError(f"The road is not a polygon. {_POLYGON_FORM}.")
         corners = np.vstack(shapes)
-        if len(corners) > _MAX_CORNERS or not ((corners >= 0) & (corners < 10**5)).all():
-            raise VerglasError(f"The road has a corner outside any frame, or over {_MAX_CORNERS} corners.")
+        if len(corners) > MAX_CORNERS or not ((corners >= 0) & (corners < 10**5)).all():
+            raise VerglasError(f"The road has a corner outside any frame, or over {MAX_CORNERS} corners.")
         if any(np.linalg.matrix_rank(shape - shape[0]) < 2 for shape in shapes):
             raise VerglasError(f"The road's corners lie on one line. {_POLYGON_FORM}.")
         return cls(shapes)
@@ -59,24 +61,23 @@ class Road:
         levels = np.asarray(mask)
         if levels.ndim != 2 or not levels.size:
             raise VerglasError(f"A mask must have shape (height, width), not {levels.shape}.")
+        if levels.dtype.kind not in "biuf" or not 0 <= levels.min() <= levels.max() < np.inf:
+            raise VerglasError("A mask must hold numbers of zero or more.")
         if 2 <= levels.max() < ROAD:
             return cls(codes=levels.astype(np.uint8))
         if not levels.any():
             raise VerglasError("The mask marks no road: it is all black. Paint the road white.")
-        nearest = np.round(levels / levels.max())
-        if np.mean(np.abs(levels / levels.max() - nearest) > 0.15) > 0.1:
+        white = float(levels.max())
+        if np.mean((levels > 0.15 * white) & (levels < 0.85 * white)) > 0.1:
             raise VerglasError("The mask is not black and white. Paint the road white and the rest black.")
-        return cls(codes=np.where(nearest, ROAD, NOT_ROAD).astype(np.uint8))
+        return cls(codes=np.where(levels > white / 2, np.uint8(ROAD), np.uint8(NOT_ROAD)))
 
     @classmethod
     def read(cls, source: str | Path) -> Self:
         """From a mask picture, a JSON file of one or more polygons, or corners typed as ``x,y x,y x,y``."""
         try:
             if isinstance(source, str) and re.fullmatch(r"[-\d.\s;]*,[-\d.,\s;]*", source):
-                pairs: list[Any] = [
-                    pair.split(",") for pair in re.sub(r"\s*,\s*", ",", source).replace(";", " ").split()
-                ]
-                return cls.from_polygons([pairs])
+                return cls.from_polygons([_typed_corners(source)])
             content = read_bytes(source)
             if Path(source).suffix.lower() == ".json":
                 return cls.from_polygons(_json_polygons(content))
@@ -112,7 +113,14 @@ class Road:
         return last
 
 
+def _typed_corners(text: str) -> Any:
+    closed_up = ",".join(part.strip() for part in text.split(","))
+    return [pair.split(",") for pair in closed_up.replace(";", " ").split()]
+
+
 def _json_polygons(content: bytes) -> Any:
+    if len(content) > MAX_JSON_BYTES:
+        raise VerglasError(f"larger than the limit of {MAX_JSON_BYTES >> 20} MiB for a road's corners")
     try:
         shapes = json.loads(content)
         return shapes if isinstance(shapes[0][0], list) else [shapes]
@@ -125,5 +133,5 @@ def _mask_levels(image: Image.Image) -> NDArray[Any]:
     if levels.ndim == 2 and (image.mode != "P" or 2 <= levels.max() < ROAD):
         return levels
     colours = np.asarray(image.convert("RGBA"))
-    painted, brightness = colours[..., 3] > 0, colours[..., :3].max(axis=2)
+    painted, brightness = colours[..., 3] > 0, reduce(np.maximum, colours.T[:3]).T
     return brightness * painted if painted.all() or brightness[painted].any() else painted

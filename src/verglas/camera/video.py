@@ -31,6 +31,8 @@ def sampled_frames(container: InputContainer, every_s: float) -> Iterator[tuple[
     stream = container.streams.video[0]
     if stream.width * stream.height > MAX_PIXELS:
         raise UnreadablePicture(f"the video has more than the limit of {MAX_PIXELS // 10**6} megapixels")
+    # A stream may change its size at any frame.
+    stream.codec_context.options = {"max_pixels": str(MAX_PIXELS)}
     step = 1 / float(stream.guessed_rate or 25)
     offset, due, clock = -step, 0.0, None
     for frame in container.decode(stream):
