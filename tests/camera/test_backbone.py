@@ -71,7 +71,7 @@ def test_no_pair_of_products_overflows_16_bits_without_vnni(weights):
 def test_a_folder_of_weights_works_and_a_damaged_cache_mends_itself(default, picture, tmp_path, monkeypatch):
     expected = backbone.load_backbone().patches(picture)
     (tmp_path / "model.safetensors").symlink_to(hf_hub_download(backbone.NAME, "model.safetensors"))
-    kept = tmp_path / "dinov2-small-1.graph"
+    kept = tmp_path / f"dinov2-small-1-layers-{'-'.join(map(str, backbone.LAYERS))}.graph"
     kept.write_bytes(b"half a graph")
     monkeypatch.setenv("VERGLAS_CACHE", str(tmp_path))
     np.testing.assert_array_equal(backbone.load_backbone(tmp_path).patches(picture), expected)

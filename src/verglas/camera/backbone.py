@@ -20,11 +20,13 @@ from verglas.workers import SentOnce
 NAME = "facebook/dinov2-small"
 SHA256 = "ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1"
 LAYERS = (2, 8, 10, 12)
+"""Those that describe a patch in a new model. A model's file names its own."""
+DEPTH = 384
 PATCHES = 16
 SIDE = 14 * PATCHES
 _WEIGHTS_FILE = "model.safetensors"
 # A change to the graph needs a new name here, or an earlier release's graph is used.
-_GRAPH_FILE = "dinov2-small-1.graph"
+_GRAPH_FILE = "dinov2-small-1-layers-{}.graph"
 _MEND = (
     f"Download https://huggingface.co/{NAME}/resolve/main/{_WEIGHTS_FILE} (88 MB) on any machine, put it in "
     "a folder, and name that folder with --weights or VERGLAS_WEIGHTS"
@@ -48,19 +50,20 @@ class Backbone(SentOnce):
         return Backbone, (self._graph,)
 
     def patches(self, rgb: Pixels) -> NDArray[np.float32]:
-        """The features of a picture squashed to a square: (16, 16, 1536)."""
+        """The features of a picture squashed to a square: (16, 16, layers x DEPTH)."""
         (tokens,) = self._session.run(None, {"picture": resized(rgb, SIDE, SIDE)})
         return tokens[0, 1:].reshape(PATCHES, PATCHES, -1)
 
 
-def load_backbone(weights: str | Path | None = None) -> Backbone:
+def load_backbone(weights: str | Path | None = None, layers: tuple[int, ...] = LAYERS) -> Backbone:
     """The backbone, from a folder or a Hugging Face name. Without either, from the cache or ``NAME``."""
     folder = Path(os.environ.get("VERGLAS_CACHE") or user_cache_path("verglas"))
-    return _load(str(weights or os.environ.get("VERGLAS_WEIGHTS") or NAME), folder / _GRAPH_FILE)
+    kept = folder / _GRAPH_FILE.format("-".join(map(str, layers)))
+    return _load(str(weights or os.environ.get("VERGLAS_WEIGHTS") or NAME), layers, kept)
 
 
 @cache
-def _load(source: str, kept: Path) -> Backbone:
+def _load(source: str, layers: tuple[int, ...], kept: Path) -> Backbone:
     if source != NAME:
         _weights_file(source)
     with suppress(OSError):
@@ -70,7 +73,7 @@ def _load(source: str, kept: Path) -> Backbone:
 
     from verglas.camera.graph import dinov2_graph
 
-    graph = dinov2_graph(published_weights(source), PATCHES, LAYERS, int8=True)
+    graph = dinov2_graph(published_weights(source), PATCHES, layers, int8=True)
     # With nowhere to write, the graph is built again next time, which takes about a second.
     with suppress(OSError, VerglasError):
         kept.parent.mkdir(parents=True, exist_ok=True)

@@ -1,4 +1,4 @@
-"""What a picture is good for, judged from its pixels alone: faults, night, and sameness."""
+"""What a picture is good for, judged from its pixels alone: faults and night."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -107,13 +107,6 @@ class Look:
         if self.monochrome:
             return bool(sky < max(150, self.grey[height // 2 :].mean() + 30))
         return bool(sky < 90 or self._levels[1] < 100 or blue < 0.53 * red)
-
-    def same_as(self, other: "Look") -> bool:
-        """Whether two frames differ by no more than a clock and a video codec can explain."""
-        if self.scene.shape != other.scene.shape:
-            return False
-        change = np.abs(self.scene - other.scene)
-        return bool(change.mean() < 0.25 and np.mean(change > 6) < 0.001)
 
 
 def _mean_square(levels: NDArray[np.float32]) -> float:

@@ -1,5 +1,6 @@
 """The two ways to describe a frame. All that follows, from blocks to verdict, is the same for both."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -9,11 +10,16 @@ from verglas.camera.blocks import PURE, Floats, Grid
 from verglas.camera.pictures import Pixels
 from verglas.errors import VerglasError
 
+# In formats 1 and 2.
+_STORED_LAYERS = ([2, 8, 10, 12], [2, 4, 6, 8, 10, 12])
+
 
 class Features(Protocol):
     """Describes the cells of a frame: its blocks themselves, or the backbone's finer patches."""
 
     name: str
+    width: int
+    """The number of features of a cell."""
     purity: float
     """A cell counts when this much of it is road."""
     context: float
@@ -33,6 +39,7 @@ class ClassicFeatures:
     """The paper's 13 features."""
 
     name = "classic"
+    width = 13
     purity = PURE
     context = 0.0
 
@@ -60,10 +67,12 @@ class DeepFeatures:
     # At a half, a quarter of a road in another state still keeps its own.
     context = 0.5
 
-    def __init__(self, weights: str | Path | None = None) -> None:
-        from verglas.camera.backbone import load_backbone
+    def __init__(self, weights: str | Path | None = None, layers: Sequence[int] | None = None) -> None:
+        from verglas.camera.backbone import DEPTH, LAYERS, load_backbone
 
-        self._backbone = load_backbone(weights)
+        self._layers = tuple(layers or LAYERS)
+        self._backbone = load_backbone(weights, self._layers)
+        self.width = DEPTH * len(self._layers)
 
     def cells(self, rgb: Pixels, grid: Grid) -> Floats:
         return self._backbone.patches(grid.crop(rgb))
@@ -72,9 +81,15 @@ class DeepFeatures:
         return cells.reshape(-1, cells.shape[2])
 
     def settings(self) -> dict[str, Any]:
-        from verglas.camera.backbone import LAYERS, NAME, SHA256, SIDE
+        from verglas.camera.backbone import NAME, SHA256, SIDE
 
-        return {"name": self.name, "backbone": NAME, "sha256": SHA256, "layers": list(LAYERS), "side": SIDE}
+        return {
+            "name": self.name,
+            "backbone": NAME,
+            "sha256": SHA256,
+            "layers": [*self._layers],
+            "side": SIDE,
+        }
 
 
 def features_named(name: str, weights: str | Path | None = None) -> Features:
@@ -82,6 +97,16 @@ def features_named(name: str, weights: str | Path | None = None) -> Features:
     if name not in ("deep", "classic"):
         raise VerglasError(f"The features are 'deep' or 'classic', not '{name}'.")
     return DeepFeatures(weights) if name == "deep" else ClassicFeatures()
+
+
+def stored_features(settings: dict[str, Any], weights: str | Path | None) -> Features:
+    """The reverse of ``Features.settings``."""
+    features: Features = ClassicFeatures()
+    if settings["name"] == "deep" and settings["layers"] in _STORED_LAYERS:
+        features = DeepFeatures(weights, [int(layer) for layer in settings["layers"]])
+    if features.settings() != settings:
+        raise ValueError("it was fitted on other features")
+    return features
 
 
 def describe_blocks(features: Features, grid: Grid, cells: Floats, road: Floats) -> tuple[Floats, Floats]:

@@ -77,13 +77,37 @@ class SvmHead:
 Head: TypeAlias = LinearHead | SvmHead
 
 
-def head_from_arrays(arrays: Arrays, prefix: str) -> Head:
-    """The reverse of ``to_arrays``."""
-    mean, scale = arrays[f"{prefix}mean"], arrays[f"{prefix}scale"]
+def head_from_arrays(arrays: Arrays, prefix: str, width: int, classes: int) -> Head:
+    """The reverse of ``to_arrays``. Raises ``ValueError`` unless it takes ``width`` features to ``classes``."""
+
+    def part(name: str, *shape: int) -> Floats:
+        return stored_array(arrays, prefix + name, *shape)
+
+    mean, scale = part("mean", width), part("scale", width)
+    if not (scale > 0).all():
+        raise ValueError(f"{prefix}scale is not positive")
     if f"{prefix}weights" in arrays:
-        return LinearHead(mean, scale, arrays[f"{prefix}weights"])
-    machine = RbfMachine.from_arrays(arrays, f"{prefix}svm_")
-    return SvmHead(mean, scale, machine, arrays[f"{prefix}landmarks"], float(arrays[f"{prefix}reach"]))
+        return LinearHead(mean, scale, part("weights", classes, width + 1))
+    pairs, support = classes * (classes - 1) // 2, part("svm_support", -1, width)
+    gamma, reach = float(part("svm_gamma")), float(part("reach"))
+    if min(gamma, reach) <= 0:
+        raise ValueError(f"{prefix}svm_gamma or {prefix}reach is not positive")
+    weights, intercepts = part("svm_weights", len(support), pairs), part("svm_intercepts", pairs)
+    machine = RbfMachine(
+        gamma, *(each.astype(float) for each in (support, weights, intercepts)), np.arange(classes)
+    )
+    return SvmHead(mean, scale, machine, part("landmarks", -1, width), reach)
+
+
+def stored_array(arrays: Arrays, name: str, *shape: int) -> Floats:
+    """An array of finite numbers in ``shape``, where -1 is any length above zero; or a ``ValueError``."""
+    array = arrays[name]
+    fits = array.ndim == len(shape) and all(
+        wanted in (-1, found) for wanted, found in zip(shape, array.shape, strict=True)
+    )
+    if not (fits and array.size and array.dtype.kind == "f" and np.isfinite(array).all()):
+        raise ValueError(f"{name} does not hold the numbers that it should")
+    return array
 
 
 def softmax(scores: Floats) -> Floats:

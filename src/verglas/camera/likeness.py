@@ -13,6 +13,9 @@ LEAST_FOR_DRY = 0.55
 LEAST_FOR_MARKED_DRY = 0.7
 """Higher, as a marked road has not had to pass the finder. 99 % of held-out, altered streets reach it."""
 
+KIND_WIDTH = 2 * 384
+"""The backbone's layers 10 and 12 tell what a thing is. Earlier ones tell its colour and grain."""
+
 _KINDS = 48
 
 
@@ -32,8 +35,7 @@ def likeness(blocks: Floats, area: Floats, kinds: Floats) -> float:
 
 
 def _directions(blocks: Floats) -> Floats:
-    # The later half of the layers tells what a thing is. The earlier half tells its colour and grain.
-    return _unit(blocks[:, blocks.shape[1] // 2 :])
+    return _unit(blocks[:, -KIND_WIDTH:])
 
 
 def _unit(rows: Floats) -> Floats:

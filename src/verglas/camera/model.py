@@ -8,14 +8,15 @@ import numpy as np
 
 from verglas.camera.blocks import Floats, Grid
 from verglas.camera.checks import LEAST_SHARPNESS, Look, road_brightness
-from verglas.camera.features import Features, describe_blocks, features_named
-from verglas.camera.heads import Head, LinearHead, head_from_arrays, softmax
-from verglas.camera.likeness import LEAST_FOR_DRY, LEAST_FOR_MARKED_DRY, LEAST_LIKENESS, likeness
+from verglas.camera.features import Features, describe_blocks, stored_features
+from verglas.camera.heads import Head, LinearHead, head_from_arrays, softmax, stored_array
+from verglas.camera.likeness import KIND_WIDTH, LEAST_FOR_DRY, LEAST_FOR_MARKED_DRY, LEAST_LIKENESS, likeness
+from verglas.camera.notices import has_notice
 from verglas.camera.pictures import Picture, Pixels, UnreadablePicture, decode
 from verglas.camera.road import Road
 from verglas.camera.verdict import Verdict, verdict_of_blocks
 from verglas.modelfile import ModelFile, opened
-from verglas.surface import State
+from verglas.surface import KNOWN_STATES, State
 from verglas.workers import SentOnce
 
 DEFAULT_MODEL = Path(__file__).with_name("default.verglas")
@@ -23,7 +24,14 @@ LEAST_ROAD = 0.015
 """Of the frame: four of the backbone's patches."""
 
 NO_ROAD = "no road found: the view is blocked, or the road needs marking with a polygon or mask"
-_KIND, _VERSION = "camera", 1
+_KIND, _VERSION = "camera", 2
+_SETTING_RANGES = {
+    "temperature": (0.01, 100),
+    "knows_night": (False, True),
+    "least_sharpness": (0, 1),
+    "darkest_dry": (0, 255),
+    "heeds_notices": (False, True),
+}
 # Inside a marked road, a cell is left out only when the finder is all but sure that something else is there.
 _SURELY_NOT_ROAD = -6.0
 _LEAST_CLEAR = 0.3
@@ -50,43 +58,37 @@ class CameraModel(SentOnce):
     """What roads looked like to a deep model in training. A classic head knows that by itself."""
     darkest_dry: float = 0.0
     """For a model that knows the night: the mean level of the darkest frame that it may call dry."""
+    heeds_notices: bool = False
+    """Whether words across a frame withhold dry. Not for a camera that always prints some there."""
 
     @classmethod
     def load(cls, path: str | Path | None = None, *, weights: str | Path | None = None) -> Self:
         """A saved model, or without ``path`` the default. ``weights`` is a folder or a Hugging Face name."""
         with opened(path or DEFAULT_MODEL, _KIND, _VERSION) as stored:
             settings, arrays = stored.settings, stored.arrays
-            features = features_named(settings["features"]["name"], weights)
-            if features.settings() != settings["features"]:
-                raise ValueError("it was fitted on other features")
-            model = cls(
+            features = stored_features(settings["features"], weights)
+            states = tuple(state for state in KNOWN_STATES if state in settings["states"])
+            if len(states) < 2 or list(states) != settings["states"]:
+                raise ValueError("its states are not two or more, from the mildest to the worst")
+            finder_width = features.for_finder(np.zeros((1, 1, features.width))).shape[1]
+            has_finder = any(name.startswith("road_") for name in arrays.keys() - {"road_kinds"})
+            return cls(
                 features,
-                tuple(map(State, settings["states"])),
-                head_from_arrays(arrays, "state_"),
-                head_from_arrays(arrays, "road_") if "road_mean" in arrays else None,
-                float(settings["temperature"]),
-                bool(settings["knows_night"]),
-                float(settings["least_sharpness"]),
-                stored.training,
-                stored.scores,
-                arrays.get("road_kinds"),
-                float(settings.get("darkest_dry", 0)),
+                states,
+                head_from_arrays(arrays, "state_", features.width, len(states)),
+                head_from_arrays(arrays, "road_", finder_width, 2) if has_finder else None,
+                training=stored.training,
+                scores=stored.scores,
+                road_kinds=stored_array(arrays, "road_kinds", -1, KIND_WIDTH)
+                if "road_kinds" in arrays
+                else None,
+                **_checked({"darkest_dry": 0.0, "heeds_notices": False} | settings),
             )
-            for head, classes in ((model.head, len(model.states)), (model.finder, 2)):
-                if head and np.isfinite(head.scores(head.mean[None])).sum() != classes:
-                    raise ValueError("a head does not fit its classes")
-            return model
 
     def save(self, path: str | Path) -> None:
         """Write the model. The backbone is named in the file, and not stored in it."""
-        settings = {
-            "features": self.features.settings(),
-            "states": list(self.states),
-            "temperature": self.temperature,
-            "knows_night": self.knows_night,
-            "least_sharpness": self.least_sharpness,
-            "darkest_dry": self.darkest_dry,
-        }
+        settings: dict[str, Any] = {"features": self.features.settings(), "states": list(self.states)}
+        settings |= {name: getattr(self, name) for name in _SETTING_RANGES}
         arrays = {**self.head.to_arrays("state_"), **(self.finder.to_arrays("road_") if self.finder else {})}
         if self.road_kinds is not None:
             arrays["road_kinds"] = self.road_kinds
@@ -134,6 +136,8 @@ class CameraModel(SentOnce):
             return "too little road in view to vouch for dry: mark it with a polygon or mask"
         if verdict.probabilities[State.DRY] < 0.5:
             return "unsure: dry is less likely than not"
+        if self.heeds_notices and has_notice(look):
+            return "a notice is printed across the picture, which may be an old one"
         return None
 
     def _read_surface(self, rgb: Pixels, road: Road | None) -> Verdict:
@@ -163,6 +167,13 @@ class CameraModel(SentOnce):
         if self.road_kinds is not None and likeness(blocks, cover[cover > 0], self.road_kinds) < least:
             return verdict.withheld("no road, or one unlike any that the model was fitted on")
         return verdict
+
+
+def _checked(settings: dict[str, Any]) -> dict[str, Any]:
+    for name, (least, most) in _SETTING_RANGES.items():
+        if not least <= settings[name] <= most:
+            raise ValueError(f"its {name} is {settings[name]}")
+    return {name: settings[name] for name in _SETTING_RANGES}
 
 
 def found_road(features: Features, finder: Head | None, cells: Floats) -> Floats:

@@ -18,6 +18,7 @@ from verglas.camera.examples import Example
 from verglas.camera.features import Features, describe_blocks
 from verglas.camera.heads import Head
 from verglas.camera.model import LEAST_ROAD, found_road
+from verglas.camera.notices import has_notice
 from verglas.camera.packing import packed
 from verglas.camera.pictures import Pixels
 from verglas.camera.road import NOT_ROAD, ROAD, STATE_CODES, UNLABELLED
@@ -66,6 +67,8 @@ class Facts:
     close_up: bool = False
     """It has no mask, and the finder saw no road in it."""
     brightness: float = 0.0
+    lettered: bool = False
+    """Words are printed across it."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -156,7 +159,9 @@ class Sampler(SentOnce):
 
         night = look.night() if example.night is None else example.night
         pixel_labels = road is not None and road.codes(*rgb.shape[:2]).max() < ROAD
-        facts = Facts(None, look.sharpness(), night, pixel_labels, close_up, look.brightness)
+        facts = Facts(
+            None, look.sharpness(), night, pixel_labels, close_up, look.brightness, has_notice(look)
+        )
         # What the finder found by itself can teach it nothing.
         return blocks, finder_cells if road or close_up else [], facts
 
@@ -175,10 +180,9 @@ class Sampler(SentOnce):
         yield views.degraded(pixels, str(random.choice(views.DEGRADATIONS)), random), codes
         yield views.retouched(views.reframed(view, random, 25, (0.35, 1.4)), random)
         yield views.reframed(views.shadowed(view, random), random, 3, (0.8, 1))
+        yield views.reframed(views.vivid(view, random), random, 3, (0.7, 1))
         if job.example.state in (State.SNOW, State.ICE) or random.random() < 0.4:
             yield views.roadless(view, random)
-        if job.example.state in (State.SNOW, State.ICE):
-            yield views.retouched(views.reframed(view, random, 15, (0.35, 1.2)), random)
 
     def _blocks(
         self, cells: Floats, codes: Pixels, grid: Grid, origin: tuple[int, int], random: Generator

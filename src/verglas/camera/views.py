@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 from PIL import Image, ImageEnhance, ImageFilter, ImageOps
 
 from verglas.camera.pictures import Pixels, resized
-from verglas.camera.road import NOT_ROAD, UNLABELLED
+from verglas.camera.road import NOT_ROAD, STATE_CODES, UNLABELLED
+from verglas.surface import State
 
 View: TypeAlias = tuple[Pixels, NDArray[np.uint8]]
 """A square picture, and the mask code of each of its pixels."""
@@ -60,6 +61,19 @@ def retouched(view: View, random: Generator) -> View:
     image = ImageEnhance.Color(image).enhance(random.uniform(0.5, 1.7))
     image = ImageEnhance.Contrast(image).enhance(random.uniform(0.75, 1.35))
     return np.asarray(ImageEnhance.Sharpness(image).enhance(random.uniform(0.7, 2.5))), view[1]
+
+
+def vivid(view: View, random: Generator) -> View:
+    """Darker asphalt in a picture with its colour and contrast turned up, as many cameras deliver it."""
+    rgb, codes = view
+    bare = (codes > NOT_ROAD) & (codes != STATE_CODES[State.SNOW])
+    edge = Image.fromarray(np.uint8(255) * bare).filter(ImageFilter.GaussianBlur(1.5))
+    curve = 255 * np.linspace(0, 1, 256) ** random.uniform(1, 1.8) * random.uniform(0.7, 1)
+    image = Image.composite(Image.fromarray(curve.astype(np.uint8)[rgb]), Image.fromarray(rgb), edge)
+    image = ImageEnhance.Color(image).enhance(random.uniform(1.2, 2.2))
+    image = ImageEnhance.Contrast(image).enhance(random.uniform(1, 1.4))
+    local_contrast = ImageFilter.UnsharpMask(random.uniform(2, 20), int(random.integers(100)), 0)
+    return np.asarray(image.filter(local_contrast)), codes
 
 
 def shadowed(view: View, random: Generator) -> View:
