@@ -2,16 +2,21 @@
 
 import time
 from dataclasses import replace
+from pathlib import Path
 
+import matplotlib
 import numpy as np
-from camera_peers import scikit_image_features
-from measure import reference_data, report
+from PIL import Image, ImageDraw, ImageFont
 
+from benchmarks.camera_peers import scikit_image_features
+from benchmarks.measure import reference_data, report, slow
 from verglas.camera import CameraModel, Road, classify_frames, evaluate, read_examples, read_frames
 from verglas.camera.blocks import PURE, Grid
+from verglas.camera.checks import Look
 from verglas.camera.examples import state_of_pixels
 from verglas.camera.features import ClassicFeatures, DeepFeatures, describe_blocks
 from verglas.camera.model import found_road
+from verglas.camera.notices import has_notice
 from verglas.camera.pictures import decode
 from verglas.camera.road import NOT_ROAD, STATE_CODES
 from verglas.camera.sources import VIDEO_SUFFIXES, read_files
@@ -89,9 +94,10 @@ def street_scores(name, lessons, models):
     return states
 
 
-def street(lessons=None):
+@slow
+def street(scratch):
     """Deep models on street-masks, five folds by group, from scratch."""
-    lessons = lessons or Lessons.read(examples_of("street-masks"), DeepFeatures(), None)
+    lessons = Lessons.read(examples_of("street-masks"), DeepFeatures(), None)
     models = fold_models(lessons)
     states = street_scores("Deep, street-masks", lessons, models)
 
@@ -106,15 +112,16 @@ def street(lessons=None):
         report_frames(f"Deep, street-masks: a quarter of the frames, {how}", states[part], answers[part])
 
 
-def concrete(lessons=None):
+@slow
+def concrete(scratch):
     """Deep models on rscd-concrete, five folds by date, from scratch."""
-    lessons = lessons or Lessons.read(examples_of("rscd-concrete", ALL_ROAD), DeepFeatures(), None)
+    lessons = Lessons.read(examples_of("rscd-concrete", ALL_ROAD), DeepFeatures(), None)
     pairs = zip(lessons.examples, fold_models(lessons), strict=True)
     answers = in_order(lambda pair: pair[1].classify(pair[0].picture).state, pairs)
     report_frames("Deep, rscd-concrete", [example.state for example in lessons.examples], list(answers))
 
 
-def default():
+def default(scratch):
     """The shipped model on the two test sets."""
     import polars as pl
 
@@ -138,7 +145,32 @@ def default():
         report_frames(f"Default, {video.name}, a dry road", [State.DRY] * len(states), states)
 
 
-def classic():
+def notices(scratch):
+    """Simulated notices in eight styles and three frame sizes, printed over the street scenes."""
+    words = ("CAMERA OFFLINE", "No signal", "Image temporarily\nunavailable", "Kamera ur funktion")
+    boxed = (("white", "black"), ("white", "red"), ("white", "#00000096"), ("black", "white"))
+    styles = (*boxed, ("yellow", "black"), ("white", None), ("red", None), ("yellow", None))
+    fonts = sorted(Path(matplotlib.get_data_path(), "fonts/ttf").glob("DejaVuSans[!D]*.ttf"))
+    random, plain, printed = np.random.default_rng(1), [], []
+    for example in examples_of("street-masks"):
+        size = ((256, 256), (640, 480), (1280, 720))[random.integers(3)]
+        image = Image.open(example.picture).convert("RGB").resize(size)
+        plain.append(has_notice(Look.at(np.asarray(image))))
+        pen, (ink, box) = ImageDraw.Draw(image, "RGBA"), styles[random.integers(len(styles))]
+        font = ImageFont.truetype(random.choice(fonts), int(random.uniform(0.04, 0.12) * image.height))
+        place, text = (image.width / 2, image.height * random.uniform(0.35, 0.65)), str(random.choice(words))
+        if box:
+            pen.rectangle(np.add(pen.textbbox(place, text, font, "mm"), (-9, -9, 9, 9)).tolist(), box)
+        pen.text(place, text, ink, font, "mm")
+        image.save(scratch / "notice.jpg", quality=80)
+        printed.append(has_notice(Look.at(decode(scratch / "notice.jpg"))))
+    report(
+        "Simulated notices seen", f"{sum(printed)} of {len(printed)}", f"where there is none: {sum(plain)}"
+    )
+
+
+@slow
+def searches(scratch):
     """The paper's method by both searches, beside scikit-image with scikit-learn's SVC on the same folds."""
     from sklearn.model_selection import PredefinedSplit, cross_val_predict
     from sklearn.pipeline import make_pipeline
