@@ -44,6 +44,12 @@ def floats(frame: pl.DataFrame, column: str) -> Floats:
     return frame[column].cast(pl.Float64).to_numpy()
 
 
+def stretches(count: int, longest: int) -> list[slice]:
+    """Cut ``count`` rows into stretches that are small enough to stay in the processor's cache."""
+    step = max(longest, 1)
+    return [slice(start, start + step) for start in range(0, count, step)]
+
+
 def weighted_mean(values: Floats, weights: Floats, axis: int) -> Floats:
     """The mean of the values that are not NaN, and NaN where there is none."""
     present = np.isfinite(values)

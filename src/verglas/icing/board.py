@@ -50,13 +50,22 @@ LIKELY_LATER = (pl.col("status") == Status.ICE_LIKELY.value) & (
 """Ice that is likely tomorrow must not push down ice that is possible within the hour."""
 
 
-def board(
-    observations: Observations, outlook: Outlook, issued: int, drivers: dict[str, Floats]
-) -> pl.DataFrame:
-    """The sites at one issue time."""
-    first_day = is_first_day(observations, np.array([issued]))[outlook.answered]
-    answers = _answers(outlook, drivers, first_day)
-    sites = _newest_readings(observations, issued).join(answers, on="station", how="left")
+class Board:
+    """What the sites' rows at one issue time share, whatever the horizon."""
+
+    def __init__(
+        self, observations: Observations, issued: int, answered: Mask, drivers: dict[str, Floats]
+    ) -> None:
+        self._first_day = is_first_day(observations, np.array([issued]))[answered]
+        self._newest, self._drivers = _newest_readings(observations, issued), _in_words(drivers)
+
+    def of(self, outlook: Outlook) -> pl.DataFrame:
+        """A row for each site, the most urgent first."""
+        answers = _answers(outlook, self._drivers, self._first_day)
+        return _ranked(self._newest.join(answers, on="station", how="left"))
+
+
+def _ranked(sites: pl.DataFrame) -> pl.DataFrame:
     unanswered = pl.col("status").is_null()
     urgency = (
         pl.when(~LIKELY_LATER)
@@ -110,7 +119,7 @@ def _why_unknown() -> pl.Expr:
     )
 
 
-def _answers(outlook: Outlook, drivers: dict[str, Floats], first_day: Mask) -> pl.DataFrame:
+def _answers(outlook: Outlook, drivers: pl.Series, first_day: Mask) -> pl.DataFrame:
     now = outlook.conditions
     p_freeze, p_ice = outlook.p_freeze[:, -1], outlook.p_ice[:, -1]
     below_freezing = now.surface_temp_c <= now.freezes_at_c
@@ -158,7 +167,7 @@ def _answers(outlook: Outlook, drivers: dict[str, Floats], first_day: Mask) -> p
             "freezing_point_c": _celsius(now.freezes_at_c),
             "state": states.gather(np.nan_to_num(now.state, nan=len(KNOWN_STATES)).astype(int)),
             "reason": _those_that_hold(reasons),
-            "drivers": _in_words(drivers),
+            "drivers": drivers,
             "basis": pl.Series(np.where(outlook.with_weather, "heat balance", "nowcast"), dtype=pl.String),
             "horizon_min": outlook.horizon_min,
         }
@@ -180,9 +189,14 @@ def _those_that_hold(reasons: dict[str, Mask]) -> pl.Series:
 
 
 def _in_words(drivers: dict[str, Floats]) -> pl.Series:
-    def strongest(effects: tuple[float, ...]) -> str | None:
-        ranked = sorted(zip(drivers, effects, strict=True), key=lambda driver: -abs(driver[1]))[:2]
-        words = [f"{_DRIVER_WORDS[group]} {c:+.1f} °C" for group, c in ranked if abs(c) >= _SMALLEST_DRIVER_C]
-        return ", ".join(words) or None
-
-    return pl.Series([strongest(effects) for effects in zip(*drivers.values(), strict=True)], dtype=pl.String)
+    names, effects = [_DRIVER_WORDS[group] for group in drivers], np.column_stack(list(drivers.values()))
+    strongest = np.argsort(-np.abs(effects), axis=1, kind="stable")[:, :2]
+    words = [
+        ", ".join(
+            f"{names[group]} {row[group]:+.1f} °C"
+            for group in groups
+            if abs(row[group]) >= _SMALLEST_DRIVER_C
+        )
+        for row, groups in zip(effects.tolist(), strongest.tolist(), strict=True)
+    ]
+    return pl.Series([each or None for each in words], dtype=pl.String)

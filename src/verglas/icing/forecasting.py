@@ -9,7 +9,7 @@ import polars as pl
 
 from verglas.errors import VerglasError
 from verglas.icing.arrays import DAY, HOUR, TIME, instant
-from verglas.icing.board import board
+from verglas.icing.board import Board
 from verglas.icing.nowcast.lessons import LEARNING_PERIOD, Lessons, Nowcaster
 from verglas.icing.nowcast.model import NowcastModel, default_model
 from verglas.icing.nowcast.timeline import LEADS_MIN, LOOK_BACK, STEPS_PER_HOUR, Timeline
@@ -41,6 +41,8 @@ class Forecast:
     """A row for each site and lead, in the same order. An ``unknown`` site has nulls."""
     recent: pl.DataFrame
     """The healthy readings of the last 12 hours."""
+    first_hours: pl.DataFrame
+    """The sites by the first six hours alone, without the columns of advice, salt and film."""
 
 
 def forecast(
@@ -56,11 +58,12 @@ def forecast(
     salt_at: datetime | None = None,
     salt_g_m2: float = USUAL_G_M2,
     duration_model: "DurationModel | None" = None,
+    longest_h: int = 48,
 ) -> Forecast:
     """Forecast from the readings at or before ``at``, which is the newest reading's time unless given.
 
-    ``weather`` carries the forecast on to at most 48 h, and a ``matrix`` adds advice. ``saltings`` that were
-    logged, and one supposed everywhere at ``salt_at``, add columns and change no other. So does a
+    ``weather`` carries the forecast on to at most ``longest_h``, and a ``matrix`` adds advice. ``saltings``
+    that were logged, and one supposed everywhere at ``salt_at``, add columns and change no other. So does a
     ``duration_model``: it says when the film will have frozen, and never delays a warning.
     """
     model = model or default_model()
@@ -81,21 +84,23 @@ def forecast(
         # Numba takes long to load, and the nowcast alone does not need it.
         from verglas.icing.whole_night.extension import Extension
 
-        extension = Extension.of(observations, weather, stations, saltings=salted)
-        if weather is None:
-            nowcast = Outlook.of(nowcaster, timeline)
-            outlook = extension(nowcast)
-        else:
-            nowcast, outlook = with_weather(nowcaster, timeline, extension)
-            notes = extension.weather_notes(outlook)
+        extension = Extension.of(observations, weather, stations, saltings=salted, longest_h=longest_h)
+        nowcast, outlook = with_weather(nowcaster, timeline, extension)
+        notes = None if weather is None else extension.weather_notes(outlook)
     drivers = model.drivers(outlook.features, _DRIVERS_LEAD)
     drivers["weather"] = outlook.surface_temp_c[:, _DRIVERS_LEAD] - nowcast.surface_temp_c[:, _DRIVERS_LEAD]
-    sites = board(observations, outlook, issued, drivers)
-    if notes is not None:
-        sites = sites.join(notes, on="station", how="left", maintain_order="left")
-    sites = sites.select(
-        "station", _names(stations), pl.lit(issued).cast(TIME).alias("issued"), pl.exclude("station")
-    )
+    recent = observations.healthy.filter(pl.col("time").dt.epoch("us") > issued - _RECENT)
+    board = Board(observations, issued, outlook.answered, drivers)
+
+    def summary(outlook: Outlook) -> pl.DataFrame:
+        sites = board.of(outlook)
+        if notes is not None:
+            sites = sites.join(notes, on="station", how="left", maintain_order="left")
+        time = pl.lit(issued).cast(TIME).alias("issued")
+        return sites.select("station", _names(stations), time, pl.exclude("station"))
+
+    sites = summary(outlook)
+    first_hours = summary(outlook.first_hours()) if outlook.with_weather.any() else sites
     leads = (
         sites.select("station", "issued", pl.col("horizon_min").fill_null(LEADS_MIN[-1]))
         .join(pl.DataFrame({"lead_min": outlook.leads_min}), how="cross", maintain_order="left_right")
@@ -107,13 +112,12 @@ def forecast(
         sites = _with_salt(sites, curves, salted)
     if matrix is not None:
         sites = advise(sites, curves, matrix, stations)
-    recent = observations.healthy.filter(pl.col("time").dt.epoch("us") > issued - _RECENT)
     if duration_model is not None:
         from verglas.icing.duration import film_outlook, latest_conditions
 
         films = film_outlook(duration_model, latest_conditions(sites, recent), curves)
         sites = sites.join(films, on="station", how="left", maintain_order="left")
-    return Forecast(at.astimezone(UTC), sites, curves, recent)
+    return Forecast(at.astimezone(UTC), sites, curves, recent, first_hours)
 
 
 def learn(

@@ -1,8 +1,9 @@
 """Forecast curves for many stations and issue times at once: what the forecast and the backtest share."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
+from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
@@ -16,9 +17,13 @@ from verglas.icing.nowcast.timeline import LEADS_MIN, Timeline
 from verglas.icing.series import FRESH_AT_MOST
 from verglas.surface import State
 
+if TYPE_CHECKING:
+    from verglas.icing.whole_night.extension import Extension
+
 WARNING_PROBABILITY = 0.4
 """A calibrated forecast has its best critical success index near this threshold."""
 POSSIBLE_PROBABILITY = 0.15
+CURVES = ("surface_temp_c", "low_c", "high_c", "p_freeze", "p_ice")
 EPISODE_MIN = 360
 """Ice that comes this long after the first warning belongs to another spell."""
 
@@ -56,10 +61,20 @@ class Outlook:
     """Each row's last lead. After it, its curves repeat their last value."""
     more: dict[str, Floats] = field(default_factory=dict)
     """Curves that only weather or a salting gives, NaN in the rows without."""
+    early_cause: pl.Series | None = None
+    """Of ice within the nowcast's leads, where the outlook goes further."""
 
     @classmethod
-    def of(cls, nowcaster: Nowcaster, timeline: Timeline, taught: Mask | bool = True) -> "Outlook":
-        """Forecast wherever the newest surface temperature is fresh and healthy."""
+    def of(
+        cls,
+        nowcaster: Nowcaster,
+        timeline: Timeline,
+        untaught: Callable[[Integers, Integers], Mask] | None = None,
+    ) -> "Outlook":
+        """Forecast wherever the newest surface temperature is fresh and healthy.
+
+        ``untaught`` tells by station number and issue time which rows go without the daily learning.
+        """
         observations = nowcaster.observations
         features, fresh = Features.of(observations, timeline)
         answered = fresh & (observations.series("surface_fault").held(timeline.issued, FRESH_AT_MOST) == 0)
@@ -67,6 +82,7 @@ class Outlook:
         conditions = Conditions.of(observations, timeline.issued, answered)
         stations, issues = np.nonzero(answered)
         names, issued = observations.places.station.gather(stations), timeline.issued[issues]
+        taught = ~untaught(stations, issued) if untaught else True
         change = nowcaster.predict(features, names, issued, taught)
         surface = features.now[:, None] + change.median
         margin = features.now - conditions.freezes_at_c
@@ -93,11 +109,17 @@ class Outlook:
             horizon_min=np.full(len(surface), LEADS_MIN[-1]),
         )
 
+    def first_hours(self) -> "Outlook":
+        """Only the nowcast's leads."""
+        curves = {name: getattr(self, name)[:, : len(LEADS_MIN)] for name in CURVES}
+        horizon_min = np.minimum(self.horizon_min, LEADS_MIN[-1])
+        cause = self.cause if self.early_cause is None else self.early_cause
+        return replace(self, leads_min=LEADS_MIN, horizon_min=horizon_min, cause=cause, more={}, **curves)
+
     def curves(self) -> pl.DataFrame:
         """A row for each station, issue time and lead."""
         leads = len(self.leads_min)
-        names = ("surface_temp_c", "low_c", "high_c", "p_freeze", "p_ice")
-        values = {name: getattr(self, name) for name in names} | self.more
+        values = {name: getattr(self, name) for name in CURVES} | self.more
         return pl.DataFrame(
             {
                 "station": self.station.gather(np.repeat(np.arange(len(self.issued)), leads)),
@@ -125,18 +147,12 @@ def first_episode(probability: Floats, leads_min: Integers) -> Floats:
     return np.minimum(probability, np.take_along_axis(probability, end[:, None], axis=1))
 
 
-def with_weather(
-    nowcaster: Nowcaster, timeline: Timeline, extension: Callable[[Outlook], Outlook]
-) -> tuple[Outlook, Outlook]:
+def with_weather(nowcaster: Nowcaster, timeline: Timeline, extension: "Extension") -> tuple[Outlook, Outlook]:
     """The nowcast, and its extension by weather.
 
     The heat balance fits each station itself, so only sites without usable weather need the daily learning.
     """
-    nowcast = Outlook.of(nowcaster, timeline, taught=False)
-    extended = extension(nowcast)
-    if extended.with_weather.all():
-        return nowcast, extended
-    nowcast = Outlook.of(nowcaster, timeline, taught=~extended.with_weather)
+    nowcast = Outlook.of(nowcaster, timeline, untaught=extension.serves)
     return nowcast, extension(nowcast)
 
 

@@ -6,10 +6,10 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from verglas.icing.arrays import Floats, Integers, floats, instants
+from verglas.earth import great_circle_km
+from verglas.icing.arrays import Floats, Integers, floats, instants, stretches
 from verglas.icing.series import station_bounds
 
-EARTH_RADIUS_KM = 6371.0
 _MOST_NEIGHBOURS = 24
 _MOST_CANDIDATES = 400
 _FURTHEST_NEIGHBOUR_KM = 200.0
@@ -77,14 +77,12 @@ class Places:
         )
 
     def _nearest(self) -> tuple[Integers, Floats]:
-        north, east = np.radians(self.latitude), np.radians(self.longitude)
-        points = np.stack([np.cos(north) * np.cos(east), np.cos(north) * np.sin(east), np.sin(north)], axis=1)
         indexes, distances = [], []
-        for start in range(0, len(self), _STATIONS_AT_ONCE):
-            cosines = points[start : start + _STATIONS_AT_ONCE] @ points.T
-            km = (EARTH_RADIUS_KM * np.arccos(np.clip(cosines, -1, 1))).round(2)
+        for some in stretches(len(self), _STATIONS_AT_ONCE):
+            here = self.latitude[some, None], self.longitude[some, None]
+            km = great_circle_km(*here, self.latitude, self.longitude).round(2)
             km[~(km <= _FURTHEST_NEIGHBOUR_KM)] = np.inf
-            np.fill_diagonal(km[:, start:], np.inf)
+            np.fill_diagonal(km[:, some], np.inf)
             indexes.append(np.argsort(km, axis=1, kind="stable")[:, :_MOST_CANDIDATES].copy())
             distances.append(np.take_along_axis(km, indexes[-1], axis=1))
         return np.concatenate(indexes), np.concatenate(distances)

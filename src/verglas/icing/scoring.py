@@ -1,6 +1,7 @@
 """Scores of past forecasts, each beside a naive baseline's on the same cases."""
 
 from collections import defaultdict
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -21,7 +22,7 @@ class Scorer:
 
     def __init__(self, *, with_weather: bool = False) -> None:
         self._with_weather = with_weather
-        self._sums: dict[int, dict[str, float]] = defaultdict(lambda: defaultdict(float))
+        self._sums: dict[int, dict[str, float]] = defaultdict(partial(defaultdict, float))
         self._bins = np.zeros((3, _BINS))
 
     def add(self, observations: Observations, timeline: Timeline, outlook: Outlook) -> None:
@@ -62,6 +63,13 @@ class Scorer:
             self._add_freezing(
                 lead, outlook.p_freeze[open_question, : column + 1], outlook, frozen, frozen_yesterday
             )
+
+    def merge(self, other: "Scorer") -> None:
+        """Count what another has counted."""
+        self._bins += other._bins
+        for lead, sums in other._sums.items():
+            for name, value in sums.items():
+                self._sums[lead][name] += value
 
     def _add_freezing(
         self, lead: int, curves: Floats, outlook: Outlook, frozen: Mask, baseline: Mask

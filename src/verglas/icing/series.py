@@ -98,15 +98,16 @@ class Series:
         start, end = self._first_rows(at[0] - before), self._first_rows(at[-1] + after + 1)
         station = np.repeat(np.arange(len(start)), end - start)
         rows = np.arange(len(station)) + (end - np.cumsum(end - start))[station]
-        present = np.isfinite(self.values[rows])
-        station, rows = station[present], rows[present]
+        values = self.values[rows]
+        if not (present := np.isfinite(values)).all():
+            station, rows, values = station[present], rows[present], values[present]
         times, slots = self.times[rows], len(at) + 1
         # Counting the readings before each instant finds the last one, for all stations in one pass.
-        counts = np.bincount(station * slots + np.searchsorted(at, times), minlength=len(start) * slots)
+        counts = np.bincount(station * slots + instants_before(at, times), minlength=len(start) * slots)
         seen = np.cumsum(counts).reshape(-1, slots)
         first = np.concatenate([[0], seen[:-1, -1]])[:, None]
         return _Readings(
-            np.append(times, 0), np.append(self.values[rows], np.nan), first, seen[:, :-1] - 1, seen[:, -1:]
+            np.append(times, 0), np.append(values, np.nan), first, seen[:, :-1] - 1, seen[:, -1:]
         )
 
     def _first_rows(self, time: int) -> Integers:
@@ -131,6 +132,15 @@ class _Readings(NamedTuple):
     last: Integers
     """By (station, instant), the last reading at or before it: less than ``first`` where there is none."""
     end: Integers
+
+
+def instants_before(at: Integers, times: Integers) -> Integers:
+    """How many of the ascending instants ``at`` lie before each time."""
+    steps = np.diff(at)
+    if len(steps) and steps[0] > 0 and (steps == steps[0]).all():
+        # On an even grid, dividing is several times quicker than searching.
+        return np.clip(-((at[0] - times) // steps[0]), 0, len(at))
+    return np.searchsorted(at, times)
 
 
 def _where(known: Mask, values: Floats) -> Floats:

@@ -2,9 +2,8 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from math import asin, cos, radians, sin, sqrt
 
-_EARTH_RADIUS_KM = 6371.0
+from verglas.earth import great_circle_km
 
 
 @dataclass(frozen=True)
@@ -27,9 +26,7 @@ class Spot:
             or other.longitude is None
         ):
             return None
-        north, other_north = radians(self.latitude), radians(other.latitude)
-        across = cos(north) * cos(other_north) * sin(radians(other.longitude - self.longitude) / 2) ** 2
-        return 2 * _EARTH_RADIUS_KM * asin(min(1, sqrt(sin((other_north - north) / 2) ** 2 + across)))
+        return float(great_circle_km(self.latitude, self.longitude, other.latitude, other.longitude))
 
 
 def nearest(spot: Spot, sites: Iterable[tuple[str, Spot]]) -> tuple[str, float] | None:

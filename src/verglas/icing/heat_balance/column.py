@@ -10,7 +10,7 @@ from verglas.icing.arrays import Floats
 from verglas.icing.heat_balance import fluxes, stores
 from verglas.icing.heat_balance.fluxes import FUSION_J_KG, ROAD_EMISSIVITY, VAPORISATION_J_KG
 from verglas.icing.heat_balance.pavement import Pavement
-from verglas.icing.heat_balance.stores import SALT, SNOW, STORES, WATER
+from verglas.icing.heat_balance.stores import STORES, Lying
 
 _ROAD_ALBEDO, _SNOW_ALBEDO, _WHITE_FROM_MM = 0.10, 0.35, 2.0
 _UNDERSIDE_RADIATION_W_M2_K = 4.0
@@ -96,23 +96,23 @@ def _simulate(
     offset, slope = np.empty(len(capacity)), np.empty(len(capacity))
     air_c, dew_c, wind_ms, sun_wm2, sky_wm2, rain_mm_h, snow_mm_h, salt_g_m2 = forcing
     for road in range(len(measured)):
-        profile, lying, missing_heat = profiles[road], np.zeros(STORES), 0.0
+        profile, lying, missing_heat = profiles[road], Lying(0.0, 0.0, 0.0, 0.0, 0.0), 0.0
         surface[road, 0] = profile[0]
         for time in range(1, measured.shape[1]):
-            lying[SALT] += salt_g_m2[road, time]
+            lying = stores.fallen_on(lying, 0.0, 0.0, salt_g_m2[road, time])
             rain, snow = rain_mm_h[road, time] / 3600, snow_mm_h[road, time] / 3600
             for substep in range(1, substeps + 1):
                 part, was = substep / substeps, profile[0]
                 air = _between(air_c, road, time, part)
-                lying[WATER] += rain * seconds
-                lying[SNOW] += snow * seconds
+                before = stores.fallen_on(lying, rain * seconds, snow * seconds, 0.0)
                 exchange = fluxes.exchange_coefficient(_between(wind_ms, road, time, part), air, was)
                 vapour = fluxes.vapour_pressure(_between(dew_c, road, time, part))
                 offered = fluxes.condensation(exchange, vapour, was) * seconds
-                liquid, solid = stores.exchange_vapour(lying, offered, was < stores.freezes_at(lying))
+                lying = stores.exchange_vapour(before, offered, was < stores.freezes_at(before))
+                liquid, solid = lying.water - before.water, stores.frozen(lying) - stores.frozen(before)
 
                 # The flux at the surface is ``gain - loss × temperature``, linear about the last temperature.
-                albedo = _ROAD_ALBEDO + (_SNOW_ALBEDO - _ROAD_ALBEDO) * min(lying[SNOW] / _WHITE_FROM_MM, 1)
+                albedo = _ROAD_ALBEDO + (_SNOW_ALBEDO - _ROAD_ALBEDO) * min(lying.snow / _WHITE_FROM_MM, 1)
                 emitted = ROAD_EMISSIVITY * fluxes.black_body(was)
                 radiative = 4 * emitted / (was + fluxes.ZERO_C_IN_K)
                 carried = exchange + rain * fluxes.WATER_J_KG_K + snow * fluxes.ICE_J_KG_K
@@ -136,7 +136,8 @@ def _simulate(
                 else:
                     now = was + (held - was) / (substeps - substep + 1)
                 spare = stiffness * (now - stores.freezes_at(lying)) * seconds
-                melting = stores.melt(lying, spare / FUSION_J_KG) * FUSION_J_KG / seconds
+                thawed = stores.melt(lying, spare / FUSION_J_KG)
+                melting = (thawed.water - lying.water) * FUSION_J_KG / seconds
                 if np.isnan(held):
                     now -= melting / stiffness
                 else:
@@ -148,7 +149,9 @@ def _simulate(
                     profile[node] = offset[node] + slope[node] * profile[node - 1]
                 heat = gain - loss * now + added - melting + below * (air - profile[-1])
                 heat_gained[road] += heat * seconds
-                water_gained[road] += (rain + snow) * seconds + liquid + solid - stores.wear(lying, rates)
+                lying = stores.wear(thawed, rates)
+                worn = thawed.water + stores.frozen(thawed) - lying.water - stores.frozen(lying)
+                water_gained[road] += (rain + snow) * seconds + liquid + solid - worn
             surface[road, time] = profile[0]
             for store in range(STORES):
                 stored[road, time, store] = lying[store]

@@ -1,9 +1,9 @@
 """Water, snow, ice, frost and salt on the road. Amounts are mm of water (kg/m²), and salt is in g/m²."""
 
-import numpy as np
-from numba import njit
+from typing import NamedTuple
 
-from verglas.icing.arrays import Floats
+import numpy as np
+from numba.extending import register_jitable
 
 WATER, SNOW, ICE, FROST, SALT = range(5)
 STORES = 5
@@ -17,9 +17,23 @@ _HELD_BY_TEXTURE_MM = 0.3
 _DRAINING_S = 1200.0
 _CLEARING_S = 8 * 3600.0
 _WHOLLY_WET_MM = 0.3
+_NEXT_TO_NOTHING_MM = 1e-300
 
 
-@njit(cache=True, nogil=True)
+class Lying(NamedTuple):
+    """One road's stores, in the order in which arrays hold them.
+
+    The functions here take and give plain numbers, so that a compiled loop can run several roads at once.
+    """
+
+    water: float
+    snow: float
+    ice: float
+    frost: float
+    salt: float
+
+
+@register_jitable(error_model="numpy")
 def freezing_point(salt_g_m2: float, water_mm: float) -> float:
     """The freezing point in °C of sodium chloride in this much water, no lower than ``COLDEST_SALTED_C``.
 
@@ -29,53 +43,45 @@ def freezing_point(salt_g_m2: float, water_mm: float) -> float:
     return max(-1.86 * 2 * 0.92 * molality, COLDEST_SALTED_C)
 
 
-@njit(cache=True, nogil=True)
-def frozen(stores: Floats) -> float:
+@register_jitable
+def frozen(lying: Lying) -> float:
     """Snow, ice and frost together."""
-    return stores[SNOW] + stores[ICE] + stores[FROST]
+    return lying.snow + lying.ice + lying.frost
 
 
-@njit(cache=True, nogil=True)
-def freezes_at(stores: Floats) -> float:
+@register_jitable
+def freezes_at(lying: Lying) -> float:
     """The temperature above which the salt can keep all that lies on the road liquid."""
-    return freezing_point(stores[SALT], stores[WATER] + frozen(stores))
+    return freezing_point(lying.salt, lying.water + frozen(lying))
 
 
-@njit(cache=True, nogil=True)
-def exchange_vapour(stores: Floats, offered_mm: float, below_freezing: bool) -> tuple[float, float]:
-    """Settle vapour, or dry the road if the offer is negative. Returns the liquid and the solid gained."""
-    if offered_mm >= 0:
-        stores[FROST if below_freezing else WATER] += offered_mm
-        return (0.0, offered_mm) if below_freezing else (offered_mm, 0.0)
-    total = stores[WATER] + frozen(stores)
-    if total <= 0:
-        return 0.0, 0.0
+@register_jitable
+def fallen_on(lying: Lying, rain_mm: float, snow_mm: float, salt_g_m2: float) -> Lying:
+    """With this much more on it."""
+    return Lying(lying.water + rain_mm, lying.snow + snow_mm, lying.ice, lying.frost, lying.salt + salt_g_m2)
+
+
+@register_jitable(error_model="numpy")
+def exchange_vapour(lying: Lying, offered_mm: float, below_freezing: bool) -> Lying:
+    """Settle vapour, or dry the road if the offer is negative."""
+    water, snow, ice, frost, salt = lying
     # A thin film lies in patches, and so dries ever more slowly.
-    share = min(-offered_mm / max(total, _WHOLLY_WET_MM), 1.0)
-    liquid, solid = share * stores[WATER], share * frozen(stores)
-    for store in (WATER, SNOW, ICE, FROST):
-        stores[store] *= 1 - share
-    return -liquid, -solid
+    kept = 1 - min(max(-offered_mm, 0.0) / max(water + frozen(lying), _WHOLLY_WET_MM), 1.0)
+    settled = max(offered_mm, 0.0)
+    rime = settled if below_freezing else 0.0
+    return Lying(water * kept + (settled - rime), snow * kept, ice * kept, frost * kept + rime, salt)
 
 
-@njit(cache=True, nogil=True)
-def melt(stores: Floats, most_mm: float) -> float:
-    """Melt up to ``most_mm``, or freeze water if it is negative. Returns what melted, less what froze."""
-    if most_mm < 0:
-        freezing = min(-most_mm, stores[WATER])
-        stores[WATER] -= freezing
-        stores[ICE] += freezing
-        return -freezing
-    solid = frozen(stores)
-    melting = min(most_mm, solid)
-    if melting > 0:
-        for store in (SNOW, ICE, FROST):
-            stores[store] *= 1 - melting / solid
-        stores[WATER] += melting
-    return melting
+@register_jitable(error_model="numpy")
+def melt(lying: Lying, most_mm: float) -> Lying:
+    """Melt up to ``most_mm``, or freeze water if it is negative."""
+    water, snow, ice, frost, salt = lying
+    freezing, melting = min(max(-most_mm, 0.0), water), min(max(most_mm, 0.0), frozen(lying))
+    kept = 1 - melting / max(frozen(lying), _NEXT_TO_NOTHING_MM)
+    return Lying(water + melting - freezing, snow * kept, ice * kept + freezing, frost * kept, salt)
 
 
-@njit(cache=True, nogil=True)
+@register_jitable
 def wear_rates(seconds: float, salt_life_s: float) -> tuple[float, float, float]:
     """The shares of loose water, of snow and ice, and of salt that leave the road in this time."""
     return (
@@ -85,18 +91,17 @@ def wear_rates(seconds: float, salt_life_s: float) -> tuple[float, float, float]
     )
 
 
-@njit(cache=True, nogil=True)
-def wear(stores: Floats, rates: tuple[float, float, float]) -> float:
-    """Let water drain with its salt, and traffic carry off snow, ice and salt. Returns the mm that left."""
+@register_jitable(error_model="numpy")
+def wear(lying: Lying, rates: tuple[float, float, float]) -> Lying:
+    """Let water drain with its salt, and traffic carry off snow, ice and salt."""
+    water, snow, ice, frost, salt = lying
     draining, clearing, scattering = rates
-    lost = max(stores[WATER] - _HELD_BY_TEXTURE_MM, 0.0) * draining
-    if lost > 0:
-        stores[SALT] *= 1 - lost / stores[WATER]
-        stores[WATER] -= lost
-    stores[SALT] *= 1 - scattering
-    for store in (SNOW, ICE):
-        # What is packed into the texture stays until it melts or sublimates.
-        cleared = max(stores[store] - _HELD_BY_TEXTURE_MM, 0.0) * clearing
-        stores[store] -= cleared
-        lost += cleared
-    return lost
+    drained = _loose(water) * draining
+    salt *= (1 - drained / max(water, _HELD_BY_TEXTURE_MM)) * (1 - scattering)
+    return Lying(water - drained, snow - _loose(snow) * clearing, ice - _loose(ice) * clearing, frost, salt)
+
+
+@register_jitable
+def _loose(amount_mm: float) -> float:
+    """What is packed into the texture stays until it melts or evaporates."""
+    return max(amount_mm - _HELD_BY_TEXTURE_MM, 0.0)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from verglas.icing.arrays import Floats, Integers, mean, weighted_mean
+from verglas.icing.arrays import Floats, Integers, mean, stretches, weighted_mean
 from verglas.icing.nowcast.timeline import (
     LEAD_STEPS,
     LONGEST_GAP,
@@ -18,6 +18,7 @@ from verglas.icing.series import Series
 
 PAST_STEPS = 8 * STEPS_PER_HOUR
 OFFSETS = np.arange(-PAST_STEPS, len(LEAD_STEPS) + 1)
+_FORECASTS_AT_ONCE = 512
 _DAYS_AGO = np.arange(1, PAST_DAYS + 1)
 _HOURS_OF_A_DAY = np.arange(-STEPS_PER_DAY // 2, STEPS_PER_DAY // 2, STEPS_PER_HOUR)
 _MEMORY = (0.8**_DAYS_AGO).astype(np.float32)[:, None]
@@ -43,6 +44,14 @@ class DailyCycle:
         """``today`` is the course over the last ``PAST_STEPS``, oldest first. ``age`` is in steps."""
         # The last 12 hours are not read from this, so its interpolation cannot see past the issue time.
         on_grid = surface.between(timeline.grid, LONGEST_GAP)
+        parts = [
+            vars(cls._of_some(on_grid[some], timeline, age[some], today[some])).values()
+            for some in stretches(len(on_grid), _FORECASTS_AT_ONCE // len(timeline.issued))
+        ]
+        return cls(*map(np.concatenate, zip(*parts, strict=True)))
+
+    @classmethod
+    def _of_some(cls, on_grid: Floats, timeline: Timeline, age: Floats, today: Floats) -> "DailyCycle":
         same_time = timeline.positions[:, None] - STEPS_PER_DAY * _DAYS_AGO
         days = sliding_window_view(on_grid, len(OFFSETS), axis=1)[:, same_time - PAST_STEPS]
         days = timeline.since_start(days, STEPS_PER_DAY * _DAYS_AGO[:, None] - OFFSETS)

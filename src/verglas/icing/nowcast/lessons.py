@@ -9,21 +9,21 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from verglas.icing.arrays import DAY, HOUR, Floats, Integers, Mask
+from verglas.icing.arrays import DAY, HOUR, Floats, Integers, Mask, stretches
 from verglas.icing.nowcast.distribution import CURVES, TAIL, TYPICAL_ERROR_C, Distribution
 from verglas.icing.nowcast.features import Features
 from verglas.icing.nowcast.model import NowcastModel
 from verglas.icing.nowcast.timeline import LEAD_STEPS, Timeline
 from verglas.icing.observations import Observations
 
-_DAYS = 10
+DAYS_LEARNT = 10
 # The last forecast learnt from has all its outcomes two hours before the day begins.
 _ISSUED = np.arange(-30, -7, 2) * HOUR
-LEARNING_PERIOD = (_DAYS + 1) * DAY - int(_ISSUED[-1])
+LEARNING_PERIOD = (DAYS_LEARNT + 1) * DAY - int(_ISSUED[-1])
 """How far before an issue time the forecasts that it learns from can lie."""
 _HARMONICS = np.arange(1, 4)
 _TERMS = CURVES + 2 + 2 * len(_HARMONICS)
-_FORECASTS_AT_ONCE = 2000
+_FORECASTS_AT_ONCE, _ROWS_AT_ONCE = 12_000, 512
 _RIDGE = 100
 _LARGEST_CORRECTION = 2
 _BAND_TRUST, _BAND_HALF_TRUSTED_AT = 0.5, 100
@@ -53,7 +53,7 @@ class Lessons:
         return replace(raw, median=median, lowest=raw.lowest + lower, below=below, above=above)
 
 
-class _Errors(NamedTuple):
+class Errors(NamedTuple):
     """One day's forecasts by (station, lead, issue), in units of their band's half width."""
 
     terms: Floats
@@ -70,7 +70,7 @@ class Nowcaster:
         """With ``lessons`` from an earlier call, it learns nothing anew."""
         self.observations, self.model = observations, model
         self._given = lessons
-        self._errors: dict[int, _Errors] = {}
+        self._errors: dict[int, Errors] = {}
 
     def predict(
         self, features: Features, stations: pl.Series, issued: Integers, taught: Mask | bool
@@ -89,8 +89,8 @@ class Nowcaster:
     def lessons(self, day: int) -> Lessons:
         """A ridge regression of each station's errors, by lead, on what its forecasts were made of."""
         self._errors = {
-            past: self._errors.get(past) or self._errors_before(past)
-            for past in range(day - _DAYS + 1, day + 1)
+            past: self._errors.get(past) or self.errors_before(past)
+            for past in range(day - DAYS_LEARNT + 1, day + 1)
         }
         places = self.observations.places
         weights, band = np.empty((len(places), len(LEAD_STEPS), _TERMS)), np.ones(len(LEAD_STEPS))
@@ -108,25 +108,26 @@ class Nowcaster:
                 band[lead] = np.clip(np.quantile(seen, 1 - 2 * TAIL), 0.5, 4) ** trust
         return Lessons(day, places.station, weights, band)
 
-    def _errors_before(self, day: int) -> _Errors:
+    def errors_before(self, day: int) -> Errors:
         observations = self.observations
         shape = (len(observations.places), len(_ISSUED), len(LEAD_STEPS))
         # Half precision, and a few issue times at once, keep a large network's ten days within memory.
         terms = np.zeros((*shape, _TERMS), np.float16)
         errors, reach = np.full((2, *shape), np.nan, np.float32)
-        at_once = max(_FORECASTS_AT_ONCE // len(observations.places), 1)
-        for start in range(0, len(_ISSUED), at_once):
-            part = np.s_[:, start : start + at_once]
-            timeline = Timeline(day * DAY + _ISSUED[part[1]])
+        for issues in stretches(len(_ISSUED), _FORECASTS_AT_ONCE // len(observations.places)):
+            timeline = Timeline(day * DAY + _ISSUED[issues])
             if not np.isfinite(observations.series("surface_temp_c").latest(timeline.issued)[0]).any():
                 continue
             features, fresh = Features.of(observations, timeline)
-            raw, terms[part][fresh] = self._raw(features, timeline.issued[np.nonzero(fresh)[1]])
+            station, issue = np.nonzero(fresh)
             ahead = observations.surface_shown(timeline.grid[timeline.positions[0] :])
             actual = ahead[:, (timeline.positions - timeline.positions[0])[:, None] + LEAD_STEPS][fresh]
-            error = actual - features.now[:, None] - raw.median
-            errors[part][fresh], reach[part][fresh] = error / _half_width(raw), raw.reach(error)
-        return _Errors(*(np.swapaxes(values, 1, 2) for values in (terms, errors, reach)))
+            for rows in stretches(len(station), _ROWS_AT_ONCE):
+                cells = station[rows], issues.start + issue[rows]
+                raw, terms[cells] = self._raw(features[rows], timeline.issued[issue[rows]])
+                error = actual[rows] - features.now[rows, None] - raw.median
+                errors[cells], reach[cells] = error / _half_width(raw), raw.reach(error)
+        return Errors(*(np.swapaxes(values, 1, 2) for values in (terms, errors, reach)))
 
     def _raw(self, features: Features, issued: Integers) -> tuple[Distribution, Floats]:
         """The model's own answer, and the terms of its correction by (row, lead, term)."""

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from verglas.icing.arrays import Floats
+from verglas.icing.arrays import Floats, stretches
 from verglas.icing.nowcast.distribution import Distribution
 from verglas.icing.nowcast.features import GROUPS, Features
 from verglas.icing.nowcast.perceptron import Perceptron
@@ -97,8 +97,8 @@ def averaged(
 ) -> Distribution:
     """The uncalibrated answer of several networks."""
     parts = []
-    for start in range(0, max(len(scaled.now), 1), _ROWS_AT_ONCE):
-        rows = scaled[start : start + _ROWS_AT_ONCE]
+    for some in stretches(max(len(scaled.now), 1), _ROWS_AT_ONCE):
+        rows = scaled[some]
         # In double precision, a row's printed forecast does not depend on which rows it is computed with.
         inputs = rows.inputs.astype(precision)
         outputs = np.mean([network.activations(inputs)[-1] for network in networks], axis=0)

@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from verglas.icing.arrays import Floats, Integers
+from verglas.icing.arrays import Floats, Integers, stretches
 from verglas.icing.places import Neighbours
 
 _UPWIND_FOCUS = 3
+_FORECASTS_AT_ONCE = 256
 
 
 def around(
@@ -17,13 +18,12 @@ def around(
     """
     present = np.isfinite(values)
     both = np.concatenate([np.where(present, values, 0), present], axis=-1)
-    sums = np.zeros_like(both)
-    for rank in range(neighbours.index.shape[1]):
-        weights = np.exp(-neighbours.km[:, rank, None] / reach_km) * (
-            issued < neighbours.until[:, rank, None]
-        )
-        if wind_from is not None:
-            weights = weights * np.exp(_UPWIND_FOCUS * np.cos(neighbours.bearing[:, rank, None] - wind_from))
-        sums += weights.astype(np.float32)[..., None] * both[neighbours.index[:, rank]]
+    km, bearing, until = neighbours.km[:, None], neighbours.bearing[:, None], neighbours.until[:, None]
+    weights = np.exp(-km / reach_km).astype(np.float32) * (issued[:, None] < until)
+    if wind_from is not None:
+        weights *= np.exp(_UPWIND_FOCUS * np.cos((bearing - wind_from[..., None]).astype(np.float32)))
+    sums = np.empty_like(both)
+    for some in stretches(len(both), _FORECASTS_AT_ONCE // len(issued)):
+        np.einsum("sin,snic->sic", weights[some], both[neighbours.index[some]], out=sums[some])
     summed, total = np.split(sums, 2, axis=-1)
     return summed / np.where(total > 0, total, np.nan)

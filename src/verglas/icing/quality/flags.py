@@ -8,9 +8,10 @@ import polars as pl
 
 from verglas.icing.arrays import Floats, Integers, Mask, floats, instants
 from verglas.icing.places import Places
-from verglas.icing.quality import checks, spatial
+from verglas.icing.quality import checks
 from verglas.icing.quality.limits import Limits, limits_of, surface_sensors
-from verglas.icing.series import Series, station_bounds
+from verglas.icing.quality.spatial import NeighbourCheck
+from verglas.icing.series import station_bounds
 
 _SHADED_SURFACE_FROM_AIR_C = 6.0
 _HOT_SURFACE_C = 15.0
@@ -44,16 +45,15 @@ class Flags:
     def screened(self) -> pl.DataFrame:
         """The log without the values that failed."""
         return self.log.with_columns(
-            pl.when(pl.Series(failed == Check.PASSED)).then(pl.col(variable).fill_nan(None)).alias(variable)
+            pl.when(pl.Series(failed == Check.PASSED) & pl.col(variable).is_not_nan()).then(variable)
             for variable, failed in self.failed.items()
         )
 
 
 class _Checker:
     def __init__(self, log: pl.DataFrame, places: Places) -> None:
-        self.log, self.places = log, places
-        self.bounds, self.times = station_bounds(log), instants(log["time"])
-        self.clock = checks.one_clock(self.times, self.bounds)
+        self.log, bounds, times = log, station_bounds(log), instants(log["time"])
+        self.clock, self.neighbours = checks.one_clock(times, bounds), NeighbourCheck(bounds, times, places)
         self.limits = limits_of(log.columns)
         self.surfaces = surface_sensors(log.columns)
         self.failed: dict[str, Integers] = {name: np.zeros(log.height, np.uint8) for name in self.limits}
@@ -101,9 +101,7 @@ class _Checker:
         if limits.neighbour_floor is None:
             return
         values = self._healthy(name)
-        too_cold, too_warm = spatial.outliers(
-            Series(self.bounds, self.times, values), self.places, limits.neighbour_floor
-        )
+        too_cold, too_warm = self.neighbours.outliers(values, limits.neighbour_floor)
         if name in self.surfaces:
             # A shaded road stays near its air while sunlit ones warm up, and it is the one that ices.
             too_cold &= ~(np.abs(values - self._healthy("air_temp_c")) <= _SHADED_SURFACE_FROM_AIR_C)
@@ -111,7 +109,8 @@ class _Checker:
 
     def _healthy(self, name: str) -> Floats:
         values = floats(self.log, name)
-        return np.where(self.failed[name], np.nan, values) if name in self.failed else values
+        failed = self.failed.get(name)
+        return np.where(failed, np.nan, values) if failed is not None and failed.any() else values
 
     def _fail(self, name: str, check: Check, rows: Integers | Mask) -> None:
         earlier = self.failed[name][rows]

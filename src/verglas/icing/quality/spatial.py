@@ -1,13 +1,13 @@
 """The neighbours check of FHWA's Clarus (FHWA-JPO-11-075), on what the neighbours had already reported."""
 
-from functools import reduce
+from functools import cached_property, reduce
 
 import numpy as np
 import polars as pl
 
-from verglas.icing.arrays import HOUR, Floats, Integers, Mask
+from verglas.icing.arrays import HOUR, Floats, Integers, Mask, stretches
 from verglas.icing.places import Places
-from verglas.icing.series import Series
+from verglas.icing.series import Series, instants_before
 
 _FEWEST_NEIGHBOURS = 5
 _RADIUS_KM = 111.0
@@ -16,41 +16,55 @@ _REFRESH = HOUR // 2
 _SIGMAS_PER_QUARTILE_RANGE = 0.7413
 
 
-def outliers(series: Series, places: Places, floor: float) -> tuple[Mask, Mask]:
-    """The readings too far below, and too far above, the median of five or more neighbours.
+class NeighbourCheck:
+    """For the variables of one ordered log, which share its times."""
 
-    The neighbours' readings are their last in the hour before the latest full or half hour.
-    """
-    below, above = np.zeros((2, len(series.values)), bool)
-    neighbours = places.neighbours
-    near = neighbours.km <= _RADIUS_KM
-    if not (near.sum(axis=1) >= _FEWEST_NEIGHBOURS).any():
+    def __init__(self, bounds: Integers, times: Integers, places: Places) -> None:
+        self._bounds, self._times, self._neighbours = bounds, times, places.neighbours
+
+    @cached_property
+    def _refreshes(self) -> Integers:
+        return pl.Series(self._times // _REFRESH).unique().sort().to_numpy() * _REFRESH
+
+    @cached_property
+    def _cells(self) -> Integers:
+        """Each row's place in a flat table by (station, refresh)."""
+        at = self._refreshes
+        first = np.repeat(len(at) * np.arange(len(self._bounds) - 1), np.diff(self._bounds))
+        return first + instants_before(at, self._times + 1) - 1
+
+    def outliers(self, values: Floats, floor: float) -> tuple[Mask, Mask]:
+        """The readings too far below, and too far above, the median of five or more neighbours.
+
+        The neighbours' readings are their last in the hour before the latest full or half hour.
+        """
+        below, above = np.zeros((2, len(values)), bool)
+        neighbours = self._neighbours
+        near = neighbours.km <= _RADIUS_KM
+        if not (near.sum(axis=1) >= _FEWEST_NEIGHBOURS).any():
+            return below, above
+        at, cells, nobody = self._refreshes, self._cells, len(near)
+        # Absent neighbours point at a last row of NaN.
+        held = Series(self._bounds, self._times, values).held(at, HOUR)
+        held = np.pad(held, ((0, 1), (0, 0)), constant_values=np.nan)
+        index = np.where(near, neighbours.index, nobody)
+
+        # Medians are dear, and a reading within the floor of every neighbour needs none.
+        lowest, highest = (reduce(most, (held[rank] for rank in index.T)) for most in (np.fmin, np.fmax))
+        suspects = np.flatnonzero(
+            (values - lowest.take(cells) > floor) | (highest.take(cells) - values > floor)
+        )
+        for some in stretches(len(suspects), _ROWS_AT_ONCE):
+            rows = suspects[some]
+            here, slot = np.divmod(cells[rows], len(at))
+            counted = at[slot, None] < neighbours.until[here]
+            others = np.sort(held[np.where(counted, index[here], nobody), slot[:, None]], axis=1)
+            count = np.isfinite(others).sum(axis=1)
+            lower, median, upper = (_quantile(others, count, share) for share in (0.25, 0.5, 0.75))
+            allowed = np.maximum(3 * _SIGMAS_PER_QUARTILE_RANGE * (upper - lower), floor)
+            allowed[count < _FEWEST_NEIGHBOURS] = np.inf
+            below[rows], above[rows] = values[rows] < median - allowed, values[rows] > median + allowed
         return below, above
-    at = pl.Series(series.times // _REFRESH).unique().sort().to_numpy() * _REFRESH
-    slot = np.searchsorted(at, series.times, side="right") - 1
-    station = np.repeat(np.arange(len(places)), np.diff(series.bounds))
-    # Absent neighbours point at a last row of NaN.
-    held = np.pad(series.held(at, HOUR), ((0, 1), (0, 0)), constant_values=np.nan)
-    index = np.where(near, neighbours.index, len(places))
-
-    # Medians are dear, and a reading within the floor of every neighbour needs none.
-    lowest, highest = (reduce(extreme, (held[rank] for rank in index.T)) for extreme in (np.fmin, np.fmax))
-    furthest = np.fmax(series.values - lowest[station, slot], highest[station, slot] - series.values)
-    suspects = np.flatnonzero(furthest > floor)
-    for rows in np.array_split(suspects, 1 + len(suspects) // _ROWS_AT_ONCE):
-        here, now = station[rows], slot[rows, None]
-        others = np.sort(
-            held[np.where(at[now] < neighbours.until[here], index[here], len(places)), now], axis=1
-        )
-        count = np.isfinite(others).sum(axis=1)
-        lower, median, upper = (_quantile(others, count, share) for share in (0.25, 0.5, 0.75))
-        allowed = np.maximum(3 * _SIGMAS_PER_QUARTILE_RANGE * (upper - lower), floor)
-        allowed[count < _FEWEST_NEIGHBOURS] = np.inf
-        below[rows], above[rows] = (
-            series.values[rows] < median - allowed,
-            series.values[rows] > median + allowed,
-        )
-    return below, above
 
 
 def _quantile(ordered: Floats, count: Integers, share: float) -> Floats:

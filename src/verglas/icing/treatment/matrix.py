@@ -9,6 +9,8 @@ import polars as pl
 from verglas.errors import VerglasError
 from verglas.icing.outlook import Cause
 from verglas.readings import Column, read_table
+from verglas.readings.numbers import parse_quantities
+from verglas.readings.spellings import key
 
 TRENDS = ("falling", "steady", "rising")
 _EVENTS = {
@@ -26,6 +28,7 @@ _COLUMNS = (
     Column("route_min", "text"),
 )
 _NUMBERS = ("min_c", "max_c", "callout_min", "route_min")
+_CELSIUS, _MINUTES = ("c", "degc", "deg"), ("min", "mins", "minutes")
 
 
 @dataclass(frozen=True)
@@ -59,24 +62,25 @@ class Matrix:
 
         rules = cells
         for column, known in (("event", _EVENTS), ("trend", {trend: trend for trend in TRENDS})):
-            words = cells[column].str.to_lowercase().str.replace_all(r"[\s_-]+", " ").fill_null("any")
-            refuse(~words.is_in([*known, "any"]), column, f"Use any, {', '.join(known)}.")
-            rules = rules.with_columns(words.replace_strict(known, default=None, return_dtype=pl.String))
+            words, keyed = _keys(cells[column]).fill_null("any"), {key(word): known[word] for word in known}
+            refuse(~words.is_in([*keyed, "any"]), column, f"Use any, {', '.join(known)}.")
+            rules = rules.with_columns(words.replace_strict(keyed, default=None, return_dtype=pl.String))
         for column in _NUMBERS:
-            numbers = (
-                cells[column]
-                .str.replace_many([",", "−", "–"], [".", "-", "-"])
-                .cast(pl.Float64, strict=False)
-            )
-            refuse(
-                cells[column].is_not_null() & ~numbers.is_finite().fill_null(False), column, "Give a number."
-            )
-            rules = rules.with_columns(numbers)
+            numbers, units = parse_quantities(cells[column])
+            unit, spellings = ("°C", _CELSIUS) if column.endswith("_c") else ("minutes", _MINUTES)
+            refuse(cells[column].is_not_null() & numbers.is_null(), column, "Give a number.")
+            if units is not None:
+                refuse(~_keys(units).is_in(["", *spellings]), column, f"Give it in {unit}.")
+            rules = rules.with_columns(numbers.alias(column))
         refuse(rules["action"].is_null(), "action", "Say what to do, even if that is nothing.")
         refuse(rules["min_c"] >= rules["max_c"], "min_c", "It must be below max_c.")
         for column in _NUMBERS[2:]:
             refuse(~rules[column].is_between(0, 24 * 60), column, "Give 0 to 1440 minutes.")
         return cls(rules)
+
+
+def _keys(words: pl.Series) -> pl.Series:
+    return pl.Series(words.name, [word and key(word) for word in words], pl.String)
 
 
 def example_matrix_text() -> str:

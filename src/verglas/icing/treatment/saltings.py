@@ -11,7 +11,7 @@ from verglas.readings import Column, ReadOptions, Table, read_table
 from verglas.readings.stations import STATION_IDS
 
 USUAL_G_M2, MOST_G_M2 = 10.0, 200.0
-_REMEMBERED = 2 * DAY
+REMEMBERED = 2 * DAY
 _AMOUNTS = ("salt_g_m2", "other_salt_g_m2")
 _COLUMNS = (
     Column("time", "time", ("salted_at",), required=True),
@@ -59,7 +59,7 @@ def in_force(
                 "Saltings need salt_g_m2 and a time with a zone. Read them with read_saltings."
             )
         recent = logged.filter(
-            pl.col("time").dt.epoch("us").is_between(issued - _REMEMBERED, issued),
+            pl.col("time").dt.epoch("us").is_between(issued - REMEMBERED, issued),
             pl.col("salt_g_m2").is_between(0, MOST_G_M2, closed="right"),
         )
         parts.append(recent if "station" in recent.columns else everyone.join(recent, how="cross"))
@@ -68,7 +68,7 @@ def in_force(
             raise VerglasError(
                 f"A salting of {salt_g_m2:g} g/m² cannot be supposed. Give up to {MOST_G_M2:g}."
             )
-        if abs(instant(salt_at) - issued) > _REMEMBERED:
+        if abs(instant(salt_at) - issued) > REMEMBERED:
             raise VerglasError(f"A salting at {salt_at.isoformat()} is more than 48 h from the issue time.")
         parts.append(everyone.with_columns(time=pl.lit(instant(salt_at)).cast(TIME), salt_g_m2=salt_g_m2))
     columns = (

@@ -42,6 +42,7 @@ _WMO_CODES = {
     **dict.fromkeys((56, 57, 66, 67), "freezing_rain"),
     **dict.fromkeys((71, 73, 75, 77, 85, 86), "snow"),
 }
+_MALFORMED = LookupError, TypeError, ValueError, AttributeError, ArithmeticError, pl.exceptions.PolarsError
 _MET_NORWAY = {
     "air_temperature": "air_temp_c",
     "dew_point_temperature": "dew_point_c",
@@ -82,8 +83,8 @@ def from_met_norway(reply: dict[str, Any]) -> pl.DataFrame:
 def _as_reply_of(service: str) -> Iterator[None]:
     try:
         yield
-    except (LookupError, TypeError, ValueError, AttributeError, pl.exceptions.PolarsError) as error:
-        cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error).splitlines()[0]
+    except _MALFORMED as error:
+        cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error).partition("\n")[0]
         raise VerglasError(
             f"not a whole hourly forecast from {service} ({cause}). Fetch it again."
         ) from error

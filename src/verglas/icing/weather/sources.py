@@ -5,16 +5,17 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from verglas.earth import great_circle_km
 from verglas.errors import VerglasError
 from verglas.icing.arrays import HOUR, TIME, Floats, Integers, floats, instants
 from verglas.icing.humidity import dew_point
-from verglas.icing.places import EARTH_RADIUS_KM, Places
+from verglas.icing.places import Places
 
 FURTHEST_KM = 50
 _NEAR_KM = 10
 _PLACE = ["latitude", "longitude"]
 # Nothing else is read from a weather frame: above all, no surface temperature.
-_POSSIBLE = {
+POSSIBLE = {
     "air_temp_c": (-70, 60),
     "dew_point_c": (-80, 40),
     "humidity_pct": (1, 105),
@@ -101,7 +102,7 @@ def _screened(weather: pl.DataFrame) -> pl.DataFrame:
         column("station", pl.String),
         column("precipitation_type", pl.String),
         *(column(axis).fill_nan(None) for axis in _PLACE),
-        *(pl.when(column(name).is_between(*limits)).then(column(name)) for name, limits in _POSSIBLE.items()),
+        *(pl.when(column(name).is_between(*limits)).then(column(name)) for name, limits in POSSIBLE.items()),
     )
     computed = pl.Series(dew_point(floats(frame, "air_temp_c"), floats(frame, "humidity_pct")))
     snow_share = pl.col("precipitation_type").replace_strict(_SNOW_SHARES, default=None)
@@ -133,7 +134,7 @@ def _choose(sources: pl.DataFrame, places: Places) -> tuple[Integers, list[str |
         candidates = np.array([named[name]]) if name in named else spots
         refusal = "the weather has no rows for this station"
         if len(candidates) and np.isfinite(north + east):
-            km = _distance_km(north, east, latitude[candidates], longitude[candidates])
+            km = great_circle_km(north, east, latitude[candidates], longitude[candidates])
             refusal = f"the weather is for a place {km.min():,.0f} km away"
             if km.min() <= FURTHEST_KM:
                 return candidates[km.argmin()], refusal if km.min() > _NEAR_KM else None
@@ -146,11 +147,3 @@ def _choose(sources: pl.DataFrame, places: Places) -> tuple[Integers, list[str |
 
     choices = list(map(choice, places.station, places.latitude, places.longitude))
     return np.array([source for source, _ in choices]), [remark for _, remark in choices]
-
-
-def _distance_km(north: float, east: float, latitude: Floats, longitude: Floats) -> Floats:
-    here, there = np.radians(north), np.radians(latitude)
-    cosine = np.sin(here) * np.sin(there) + np.cos(here) * np.cos(there) * np.cos(
-        np.radians(longitude - east)
-    )
-    return EARTH_RADIUS_KM * np.arccos(np.clip(cosine, -1, 1))

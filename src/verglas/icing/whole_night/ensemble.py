@@ -9,20 +9,22 @@ from functools import cache
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
+from numba.extending import register_jitable
 
+from verglas.compiled import kernel
 from verglas.icing.arrays import Floats, Integers
 from verglas.icing.heat_balance import fluxes, stores
-from verglas.icing.heat_balance.stores import FROST, ICE, SALT, SNOW, TRACE_MM, WATER
+from verglas.icing.heat_balance.stores import FROST, ICE, SALT, SNOW, STORES, TRACE_MM, WATER, Lying
 
 MEMBERS = 200
 FREEZING_RAIN, SNOWFALL, HOAR_FROST, REFREEZING = range(4)
+_FROZE, _ICED, _POINT, _RAIN, _SNOWFALL = range(STORES, STORES + 5)
 _MELTING_W_M2_K = 40.0
 _FALLING_MM_H = 0.05
 
 
 class Members(NamedTuple):
-    """By member, and the first also by lead."""
+    """By member, and the first by (lead, member)."""
 
     error: Floats
     """In halves of the band: a tenth of the members lie above 1, and a tenth below -1."""
@@ -64,13 +66,14 @@ class Risk:
     """By (road, lead, cause), of the members whose first ice comes then."""
 
 
-def risk(night: Night, start: Floats, leads_min: Integers) -> Risk:
-    """Follow the stores from ``start``, by (road, store). ``leads_min`` begins with 0."""
+def risk(night: Night, start: Floats, leads_min: Integers, until_min: int) -> Risk:
+    """Follow the stores from ``start``, by (road, store). Leads run from 0, and end at ``until_min``."""
     shape = night.surface_temp_c.shape
     counts = Risk(np.zeros(shape), np.zeros(shape), np.zeros(shape), np.zeros(shape), np.zeros((*shape, 4)))
     members = _members(tuple(leads_min.tolist()))
     night = Night(*(np.array(values, np.float64, order="C") for values in night))
-    _follow(night, start, members, leads_min.astype(np.int64), *vars(counts).values())
+    followed = leads_min[leads_min <= until_min].astype(np.int64)
+    _follow(night, start, members, followed, *vars(counts).values())
     return Risk(*(total / MEMBERS for total in vars(counts).values()))
 
 
@@ -87,7 +90,7 @@ def _members(leads_min: tuple[int, ...]) -> Members:
     for lead, share in enumerate(kept, 1):
         paths[lead] = share * paths[lead - 1] + np.sqrt(1 - share**2) * paths[lead]
     return Members(
-        np.ascontiguousarray(logistic[paths.argsort(axis=1).argsort(axis=1)].T),
+        logistic[paths.argsort(axis=1).argsort(axis=1)],
         logistic[dew_point],
         np.rint(1.5 * logistic[delay]).astype(np.int64),
         2 ** logistic[amount],
@@ -97,7 +100,7 @@ def _members(leads_min: tuple[int, ...]) -> Members:
     )
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel
 def _follow(
     night: Night,
     start: Floats,
@@ -113,50 +116,65 @@ def _follow(
     error, dew_error, delay, amount, drying, salt_life, luck = members
     leads, last_hour = len(leads_min), rainfall.shape[1] - 1
     seconds = 60.0 * np.diff(np.concatenate((leads_min[:1], leads_min)))
-    rates = [[stores.wear_rates(step, life) for step in seconds] for life in salt_life]
-    lying = np.empty(stores.STORES)
+    scattering = np.empty((leads, MEMBERS))
+    for lead, member in np.ndindex(leads, MEMBERS):
+        scattering[lead, member] = stores.wear_rates(seconds[lead], salt_life[member])[2]
+    # One table of all that a member has, and an innermost loop without branches, compile to vector code.
+    own = np.empty((_SNOWFALL + 1, MEMBERS))
     for road in range(len(surface)):
         # Vapour is linear in a member's small departures from the central temperatures.
         vapour = fluxes.vapour_pressure(dew_c[road])
-        settling = fluxes.condensation(exchange[road], vapour, surface[road]) * seconds
-        per_warmth = fluxes.condensation(exchange[road], vapour, surface[road] + 1) * seconds - settling
-        for member in range(MEMBERS):
-            for store in range(stores.STORES):
-                lying[store] = start[road, store]
-            has_frozen = has_iced = False
-            wearing = rates[member]
-            for lead in range(leads):
-                z, doubt = error[member, lead], min(leads_min[lead] / 360, 1.0)
-                off = z * (above[road, lead] if z > 0 else below[road, lead])
-                temp = surface[road, lead] + off
-                hour = (leads_min[lead] + 59) // 60
-                hour = min(max(hour - int(delay[member] * min(hour / 3, 1)), 0), last_hour)
-                rain, snow = amount[member] * rainfall[road, hour], amount[member] * snowfall[road, hour]
-                lying[WATER] += rain * seconds[lead] / 3600
-                lying[SNOW] += snow * seconds[lead] / 3600
-                lying[SALT] += salt[road, lead]
-                point = min(measured_c[road, lead], stores.freezes_at(lying))
+        settling = fluxes.condensation(exchange[road], vapour, surface[road])
+        per_warmth = fluxes.condensation(exchange[road], vapour, surface[road] + 1) - settling
+        own[:] = 0
+        for store in range(STORES):
+            own[store] = start[road, store]
+        for lead in range(leads):
+            at, step_s, due = (road, lead), seconds[lead], (leads_min[lead] + 59) // 60
+            for member in range(MEMBERS):
+                hour = min(max(due - int(delay[member] * min(due / 3, 1)), 0), last_hour)
+                own[_RAIN, member] = amount[member] * rainfall[road, hour]
+                own[_SNOWFALL, member] = amount[member] * snowfall[road, hour]
+            central_c, up_c, down_c, highest_c = surface[at], above[at], below[at], measured_c[at]
+            settles, per_c, spread, moist = settling[lead], per_warmth[lead], salt[at], p_moist[at]
+            doubt, (draining, clearing, _) = min(leads_min[lead] / 360, 1.0), stores.wear_rates(step_s, 1.0)
+            icy_now = by_snow = by_rain = by_frost = by_any = 0
+            for m in range(MEMBERS):
+                off = error[lead, m] * (up_c if error[lead, m] > 0 else down_c)
+                temp, rain, snow = central_c + off, own[_RAIN, m], own[_SNOWFALL, m]
+                lying = Lying(own[WATER, m], own[SNOW, m], own[ICE, m], own[FROST, m], own[SALT, m])
+                lying = stores.fallen_on(lying, rain * (step_s / 3600), snow * (step_s / 3600), spread)
+                point = min(highest_c, stores.freezes_at(lying))
                 # Half of a temperature error is the whole air mass's, and moves the dew point with it.
-                offered = settling[lead] + per_warmth[lead] * (off / 2 - doubt * dew_error[member])
-                stores.exchange_vapour(lying, offered * (drying[member] if offered < 0 else 1), temp < point)
-                stores.melt(lying, _MELTING_W_M2_K * (temp - point) * seconds[lead] / fluxes.FUSION_J_KG)
-                stores.wear(lying, wearing[lead])
+                offered = (settles + per_c * (off / 2 - doubt * dew_error[m])) * step_s
+                lying = stores.exchange_vapour(
+                    lying, max(offered, 0.0) + min(offered, 0.0) * drying[m], temp < point
+                )
+                lying = stores.melt(lying, (temp - point) * (_MELTING_W_M2_K * step_s / fluxes.FUSION_J_KG))
+                lying = stores.wear(lying, (draining, clearing, scattering[lead, m]))
+                own[WATER, m], own[SNOW, m], own[ICE, m], own[FROST, m], own[SALT, m] = lying
 
-                wet = lying[WATER] + stores.frozen(lying) >= TRACE_MM
+                wet = (lying.water + stores.frozen(lying) >= TRACE_MM) | (offered > 0)
                 is_cold = temp <= point
-                is_icy = is_cold and (wet or offered > 0 or luck[member] < p_moist[road, lead])
-                if is_icy and not has_iced:
-                    if snow > _FALLING_MM_H or lying[SNOW] > max(lying[WATER] + lying[ICE], TRACE_MM):
-                        cause = SNOWFALL
-                    elif rain > _FALLING_MM_H:
-                        cause = FREEZING_RAIN
-                    elif lying[FROST] > lying[WATER] + lying[ICE]:
-                        cause = HOAR_FROST
-                    else:
-                        cause = REFREEZING
-                    causes[road, lead, cause] += wet or offered > 0
-                has_frozen, has_iced = has_frozen or is_cold, has_iced or is_icy
-                froze[road, lead] += has_frozen
-                iced[road, lead] += has_iced
-                icy[road, lead] += is_icy
-                freezing_points[road, lead] += point
+                is_icy = is_cold & (wet | (luck[m] < moist))
+                is_first, cause = is_cold & wet & (own[_ICED, m] == 0), _cause(lying, rain, snow)
+                by_any += is_first
+                by_snow += is_first & (cause == SNOWFALL)
+                by_rain += is_first & (cause == FREEZING_RAIN)
+                by_frost += is_first & (cause == HOAR_FROST)
+                icy_now += is_icy
+                own[_FROZE, m], own[_ICED, m] = max(own[_FROZE, m], is_cold), max(own[_ICED, m], is_icy)
+                own[_POINT, m] = point
+            froze[at], iced[at], icy[at] = own[_FROZE].sum(), own[_ICED].sum(), icy_now
+            freezing_points[at] = own[_POINT].sum()
+            causes[road, lead] = by_rain, by_snow, by_frost, by_any - by_rain - by_snow - by_frost
+
+
+@register_jitable
+def _cause(lying: Lying, rain_mm_h: float, snow_mm_h: float) -> int:
+    glaze = lying.water + lying.ice
+    if (snow_mm_h > _FALLING_MM_H) | (lying.snow > max(glaze, TRACE_MM)):
+        return SNOWFALL
+    if rain_mm_h > _FALLING_MM_H:
+        return FREEZING_RAIN
+    return HOAR_FROST if lying.frost > glaze else REFREEZING

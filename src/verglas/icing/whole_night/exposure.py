@@ -48,7 +48,7 @@ class Exposure:
     def of(cls, record: Record) -> "Exposure":
         """The station's readings up to the issue time, then the forecast, and estimates for what is left."""
         surface = record.measured["surface_temp_c"]
-        air, dew = _tied(record, "air_temp_c"), _tied(record, "dew_point_c")
+        air, dew = tied(record, "air_temp_c"), tied(record, "dew_point_c")
         air_known = np.isfinite(air)
         reach_h = np.logical_and.accumulate(air_known[AHEAD], axis=1).sum(axis=1)
         within = reach_h[:, None] >= HOURS
@@ -119,8 +119,8 @@ def _joined(record: Record, name: str, *, if_forecast: bool = False) -> Floats:
     return joined
 
 
-def _tied(record: Record, name: str) -> Floats:
-    """The same, with the forecast shifted to meet the last reading. Its lasting bias stays taken off."""
+def tied(record: Record, name: str) -> Floats:
+    """Readings, and then the forecast shifted to meet the last one. Its lasting bias stays taken off."""
     measured, forecast = record.measured[name], record.forecast[name]
     offsets = (measured - forecast)[PAST]
     seen = np.isfinite(offsets).sum(axis=1, keepdims=True)

@@ -1,21 +1,22 @@
 """The nowcast's outlook, carried on with the weather, and set beside what salt would change."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
 
-from verglas.icing.arrays import Floats, Integers, Mask
+from verglas.icing.arrays import Floats, Integers, Mask, stretches
 from verglas.icing.heat_balance.column import Forcing
 from verglas.icing.heat_balance.fluxes import exchange_coefficient
 from verglas.icing.nowcast.timeline import STEPS_PER_HOUR
 from verglas.icing.observations import Observations
-from verglas.icing.outlook import Cause, Outlook, first_episode
+from verglas.icing.outlook import CURVES, Cause, Outlook, first_episode
 from verglas.icing.weather.sources import Sources
 from verglas.icing.whole_night import moisture
 from verglas.icing.whole_night.blend import LEADS_H, Candidates, default_blend
 from verglas.icing.whole_night.ensemble import REFREEZING, Night, Risk, risk
-from verglas.icing.whole_night.exposure import Exposure
+from verglas.icing.whole_night.exposure import Exposure, tied
 from verglas.icing.whole_night.forecast_error import with_forecast_error
 from verglas.icing.whole_night.hours import LONGEST_H, NOW
 from verglas.icing.whole_night.leads import HOUR_OF_LEAD, LEADS_MIN, NOWCAST_H, at_leads
@@ -26,9 +27,9 @@ from verglas.icing.whole_night.salt import SALTED_CURVES, Doses, salted_curves
 _CAUSES = (Cause.FREEZING_RAIN, Cause.SNOW, Cause.HOAR_FROST, Cause.REFREEZING)
 _ROWS_AT_ONCE = 128
 _ENDS_EARLY = "the weather ends, or has a gap of over 6 h, within a day"
+_CONTRADICTED = "the weather is far {} than the station, so its unit, place or date must be wrong"
 _NO_COORDINATES = "no coordinates, so the sun's course is estimated"
 _NO_MOISTURE = "where the weather lacks precipitation or humidity, the road counts as wet"
-_CURVES = ("surface_temp_c", "low_c", "high_c", "p_freeze", "p_ice")
 _WEATHER_CURVES = ("p_ice_then", "air_temp_c", "dew_point_c", "precipitation_mm_h")
 
 
@@ -42,6 +43,7 @@ class Extension:
     saltings: pl.DataFrame | None = None
     """``station``, ``time`` and ``salt_g_m2``."""
     errors: np.random.Generator | None = None
+    longest_h: int = LONGEST_H
 
     @classmethod
     def of(
@@ -51,6 +53,7 @@ class Extension:
         stations: pl.DataFrame | None,
         errors: np.random.Generator | None = None,
         saltings: pl.DataFrame | None = None,
+        longest_h: int = LONGEST_H,
     ) -> "Extension":
         """Match the weather to the stations, and find the bridges."""
         names = observations.places.station
@@ -58,34 +61,46 @@ class Extension:
         if stations is not None and "bridge" in stations.columns:
             bridges = stations.filter(pl.col("bridge").cast(pl.Boolean))["station"].cast(pl.String).to_list()
         sources = None if weather is None else Sources.of(weather, observations.places)
-        return cls(observations, sources, names.is_in(bridges).to_numpy(), saltings, errors)
+        return cls(observations, sources, names.is_in(bridges).to_numpy(), saltings, errors, longest_h)
+
+    def serves(self, station: Integers, issued: Integers) -> Mask:
+        """Whether there is usable weather, for pairs of a station's number and an issue time."""
+        served = np.zeros(len(station), bool)
+        for rows, air in self._air(station, issued):
+            served[rows] = _is_served(air.believed())
+        return served
 
     def __call__(self, nowcast: Outlook) -> Outlook:
         """Rows without usable weather keep the nowcast's numbers."""
-        if not len(nowcast.issued):
-            names = _WEATHER_CURVES * (self.sources is not None) + SALTED_CURVES * (self.saltings is not None)
-            return replace(nowcast, more=dict.fromkeys(names, nowcast.p_ice))
-        station = np.nonzero(nowcast.answered)[0]
-        parts = [
-            self._extended(nowcast, station, slice(start, start + _ROWS_AT_ONCE))
-            for start in range(0, len(station), _ROWS_AT_ONCE)
-        ]
-        columns = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
-        reach_h, cause = columns.pop("reach_h"), columns.pop("cause").astype(int)
-        horizon_min = 60 * np.maximum(reach_h, NOWCAST_H).astype(int)
-        leads_min = LEADS_MIN[(LEADS_MIN > 0) & (horizon_min.max() >= LEADS_MIN)]
+        station, count = np.nonzero(nowcast.answered)[0], len(nowcast.issued)
+        further = _WEATHER_CURVES * (self.sources is not None) + SALTED_CURVES * (self.saltings is not None)
+        curves = _lengthened(nowcast) | {name: np.full((count, len(LEADS_MIN)), np.nan) for name in further}
+        reach_h, causes = np.zeros(count, int), np.full((2, count), len(_CAUSES))
+        wanted = self.serves(station, nowcast.issued)
+        if self.saltings is not None:
+            wanted |= nowcast.station.is_in(self.saltings["station"].implode()).to_numpy()
+        for some in stretches(int(wanted.sum()), _ROWS_AT_ONCE):
+            rows = np.flatnonzero(wanted)[some]
+            own = {name: curves[name][rows] for name in CURVES}
+            own, reach_h[rows], causes[:, rows] = self._extended(own, nowcast, station[rows], rows)
+            for name, values in own.items():
+                curves[name][rows] = values
+        horizon_min = 60 * np.maximum(reach_h, NOWCAST_H)
+        leads_min = LEADS_MIN[(LEADS_MIN > 0) & (horizon_min.max(initial=60 * NOWCAST_H) >= LEADS_MIN)]
         # Past its own horizon a row repeats its last value, so that the last column sums every row up.
         held = np.minimum(np.arange(len(leads_min)), np.searchsorted(leads_min, horizon_min)[:, None]) + 1
-        columns = {name: np.take_along_axis(values, held, axis=1) for name, values in columns.items()}
-        causes = pl.Series([*(cause.value for cause in _CAUSES), None]).gather(cause)
+        curves = {name: np.take_along_axis(values, held, axis=1) for name, values in curves.items()}
+        words = pl.Series("cause", [*(cause.value for cause in _CAUSES), None])
+        cause, early_cause = (words.gather(each).fill_null(nowcast.cause) for each in causes)
         return replace(
             nowcast,
             leads_min=leads_min,
             horizon_min=horizon_min,
             with_weather=reach_h > 0,
-            cause=causes.fill_null(nowcast.cause).alias("cause"),
-            **{name: columns.pop(name) for name in _CURVES},  # type: ignore[arg-type]
-            more=columns,
+            cause=cause,
+            early_cause=early_cause,
+            **{name: curves.pop(name) for name in CURVES},  # type: ignore[arg-type]
+            more=curves,
         )
 
     def weather_notes(self, outlook: Outlook) -> pl.DataFrame:
@@ -96,51 +111,52 @@ class Extension:
         untold = gaps[:, outlook.leads_min > 60 * NOWCAST_H].sum(axis=1) * (
             outlook.horizon_min > 60 * NOWCAST_H
         )
-        for row, station in enumerate(np.nonzero(outlook.answered)[0].tolist()):
+        stations, unused = np.nonzero(outlook.answered)[0], ~outlook.with_weather
+        gaps_c = np.full(len(stations), np.nan)
+        for rows, air in self._air(stations[unused], outlook.issued[unused]):
+            gaps_c[np.flatnonzero(unused)[rows]] = air.contradiction_c
+        for row, station in enumerate(stations.tolist()):
             doubts = (
                 sources.remarks[station],
                 _ENDS_EARLY if outlook.horizon_min[row] < 24 * 60 else None,
                 _NO_COORDINATES if np.isnan(sources.longitude[station]) else None,
                 _NO_MOISTURE if untold[row] else None,
             )
-            if outlook.with_weather[row]:
+            if not unused[row]:
                 notes.append("; ".join(filter(None, doubts)) or None)
+            elif np.isnan(gaps_c[row]):
+                notes.append(sources.why_unusable(station, outlook.issued[row]))
             else:
-                notes.append(self._why_unused(sources, station, outlook.issued[row]))
+                notes.append(_CONTRADICTED.format("warmer" if gaps_c[row] > 0 else "colder"))
         return pl.DataFrame({"station": outlook.station, "weather_note": pl.Series(notes, dtype=pl.String)})
 
-    def _why_unused(self, sources: Sources, station: int, issued: int) -> str:
-        gap = Record.of(self.observations, sources, np.array([station]), np.array([issued])).contradiction_c[
-            0
-        ]
-        if np.isnan(gap):
-            return sources.why_unusable(station, issued)
-        side = "warmer" if gap > 0 else "colder"
-        return f"the weather is far {side} than the station, so its unit, place or date must be wrong"
+    def _air(self, station: Integers, issued: Integers) -> Iterator[tuple[slice, Record]]:
+        """The air temperatures alone, for some rows at a time. Without weather, there are none."""
+        for rows in stretches(len(station) if self.sources else 0, _ROWS_AT_ONCE):
+            yield (
+                rows,
+                Record.of(self.observations, self.sources, station[rows], issued[rows], ("air_temp_c",)),
+            )
 
-    def _extended(self, nowcast: Outlook, station: Integers, rows: slice) -> dict[str, Floats]:
-        """Curves by (row, lead), from lead 0 to the longest."""
-        now, issued, bridge = nowcast.conditions[rows], nowcast.issued[rows], self.bridge[station[rows]]
-        record = Record.of(self.observations, self.sources, station[rows], issued)
-        believed = np.isnan(record.contradiction_c)[:, None]
-        record = replace(
-            record,
-            forecast={name: np.where(believed, grid, np.nan) for name, grid in record.forecast.items()},
-        )
+    def _extended(
+        self, curves: dict[str, Floats], nowcast: Outlook, station: Integers, rows: Integers
+    ) -> tuple[dict[str, Floats], Integers, list[Integers]]:
+        """Curves by (row, lead), the hours that they reach, and the causes of any ice and of early ice."""
+        now, issued, bridge = nowcast.conditions[rows], nowcast.issued[rows], self.bridge[station]
+        record = Record.of(self.observations, self.sources, station, issued).believed()
         exposure = Exposure.of(with_forecast_error(record, self.errors) if self.errors else record)
-        served = np.isfinite(record.forecast["air_temp_c"][:, NOW + 1 : NOW + NOWCAST_H + 1]).any(axis=1)
-        reach_h = np.where(served, exposure.reach_h, 0)
-        used = reach_h[:, None] > 0
+        reach_h = np.where(_is_served(record), np.minimum(exposure.reach_h, self.longest_h), 0)
+        used, until_min = reach_h[:, None] > 0, 60 * max(reach_h.max(), NOWCAST_H)
 
-        starts = dict.fromkeys(_CURVES[:3], now.surface_temp_c) | {"p_freeze": 0, "p_ice": 0}
-        curves = {name: _lengthened(start, getattr(nowcast, name)[rows]) for name, start in starts.items()}
         tied_c, lying = spun_up(exposure.forcing, exposure.surface_temp_c, bridge, tied=True)
         if used.any():
             curves |= _temperatures(curves, exposure, tied_c, bridge, reach_h)
         night = _night(curves, exposure, nowcast, rows)
         film_mm = record.measured["water_film_mm"][:, NOW]
-        unsalted = risk(night, moisture.corrected(lying, now, film_mm), LEADS_MIN)
-        curves |= {name: np.where(used, getattr(unsalted, name), curves[name]) for name in _CURVES[3:]}
+        unsalted = risk(night, moisture.corrected(lying, now, film_mm), LEADS_MIN, until_min)
+        curves |= {
+            name: np.where(used, getattr(unsalted, name), curves[name]) for name in ("p_freeze", "p_ice")
+        }
         forecast = {
             "p_ice_then": unsalted.p_ice_then,
             "air_temp_c": at_leads(exposure.forcing.air_temp_c),
@@ -155,25 +171,40 @@ class Extension:
             curves |= {name: np.where(used, values, np.nan) for name, values in forecast.items()}
         if self.saltings is not None:
             measured = np.isfinite(now.freezing_point_c)
-            doses = Doses.of(self.saltings, nowcast.station[rows], issued, measured)
+            doses = Doses.of(self.saltings, nowcast.station.gather(rows), issued, measured)
             some = doses.rows
             forcing = Forcing(*(grid[some] for grid in exposure.forcing._replace(salt_g_m2=doses.spread)))
             lying = spun_up(forcing, exposure.surface_temp_c[some], bridge[some], tied=True)[1]
             salted_night = Night(*(grid[some] for grid in night._replace(salt_g_m2=doses.to_come)))
-            salted = risk(salted_night, moisture.corrected(lying, now[some], film_mm[some]), LEADS_MIN)
+            lying = moisture.corrected(lying, now[some], film_mm[some])
+            salted = risk(salted_night, lying, LEADS_MIN, until_min)
             curves |= salted_curves(curves["p_ice"], unsalted, salted, some)
         # Water that was only assumed, for want of a sensor, is no cause to name.
         wetted = np.isfinite(now.moist)[:, None] | (
             np.cumsum(night.rainfall_mm_h + night.snowfall_mm_h, 1) > 0
         )
         unsalted.causes[..., REFREEZING] *= wetted[:, HOUR_OF_LEAD]
-        return curves | {"reach_h": reach_h.astype(float), "cause": _cause(unsalted, reach_h)}
+        return (
+            curves,
+            reach_h,
+            [_cause(unsalted, hours) for hours in (reach_h, np.minimum(reach_h, NOWCAST_H))],
+        )
 
 
-def _lengthened(start: Floats | int, values: Floats) -> Floats:
-    whole = np.pad(values.astype(np.float64), ((0, 0), (1, LONGEST_H - NOWCAST_H)), mode="edge")
-    whole[:, 0] = start
-    return whole
+def _is_served(record: Record) -> Mask:
+    """The weather must have air temperatures within the nowcast's hours, and follow on from the readings."""
+    soon = np.isfinite(record.forecast["air_temp_c"][:, NOW + 1 : NOW + NOWCAST_H + 1]).any(axis=1)
+    return soon & np.isfinite(tied(record, "air_temp_c")[:, NOW + 1])
+
+
+def _lengthened(nowcast: Outlook) -> dict[str, Floats]:
+    """The nowcast's curves from lead 0 to the longest."""
+    curves = {}
+    for name in CURVES:
+        values = getattr(nowcast, name).astype(np.float64)
+        curves[name] = np.pad(values, ((0, 0), (1, LONGEST_H - NOWCAST_H)), mode="edge")
+        curves[name][:, 0] = 0 if name.startswith("p_") else nowcast.conditions.surface_temp_c
+    return curves
 
 
 def _given(record: Record, name: str) -> Mask:
@@ -201,7 +232,7 @@ def _temperatures(
     return {name: np.where(reach_h[:, None] > 0, values, nowcast[name]) for name, values in new.items()}
 
 
-def _night(curves: dict[str, Floats], exposure: Exposure, nowcast: Outlook, rows: slice) -> Night:
+def _night(curves: dict[str, Floats], exposure: Exposure, nowcast: Outlook, rows: Integers) -> Night:
     now, forcing, surface = nowcast.conditions[rows], exposure.forcing, curves["surface_temp_c"]
     told = exposure.moisture_known[:, NOW:]
     # Where the weather does not say, what falls now goes on.
@@ -226,7 +257,7 @@ def _night(curves: dict[str, Floats], exposure: Exposure, nowcast: Outlook, rows
     )
 
 
-def _cause(unsalted: Risk, reach_h: Integers) -> Floats:
+def _cause(unsalted: Risk, reach_h: Integers) -> Integers:
     """The commonest cause in the first spell of ice. Ice that is there already keeps the nowcast's cause."""
     p_ice = np.where(60 * np.maximum(reach_h, NOWCAST_H)[:, None] >= LEADS_MIN, unsalted.p_ice, 0)
     p_ice = np.maximum.accumulate(p_ice, axis=1)

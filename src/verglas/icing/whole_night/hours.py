@@ -3,8 +3,8 @@
 from functools import cache
 
 import numpy as np
-from numba import njit
 
+from verglas.compiled import kernel
 from verglas.icing.arrays import HOUR, Floats, Integers
 
 NOW = 240
@@ -14,7 +14,7 @@ HOURS = np.arange(-NOW, LONGEST_H + 1)
 PAST, AHEAD = np.s_[..., : NOW + 1], np.s_[..., NOW + 1 :]
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def sampled(
     times: Integers,
     values: Floats,
@@ -51,7 +51,7 @@ def sampled(
     return grid
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def bridged(values: Floats, longest_h: int) -> Floats:
     """Interpolate across gaps whose ends are at most ``longest_h`` apart."""
     filled = values.copy()
@@ -66,7 +66,7 @@ def bridged(values: Floats, longest_h: int) -> Floats:
     return filled
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def completed(values: Floats, otherwise: float) -> Floats:
     """Fill every gap: in the past with the same hour of the next day, and else with the nearest value."""
     filled = values.copy()
@@ -85,7 +85,7 @@ def completed(values: Floats, otherwise: float) -> Floats:
     return filled
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def lagging(values: Floats, hours: float) -> Floats:
     """What follows the values with this time constant."""
     followed, rate = values.copy(), -np.expm1(-1 / hours)

@@ -1,8 +1,10 @@
 """What the station measured and what the weather forecast says, on one hourly grid."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
+from numpy.lib.stride_tricks import as_strided
 
 from verglas.icing.arrays import HOUR, MINUTE, Floats, Integers, floats
 from verglas.icing.observations import Observations
@@ -31,6 +33,13 @@ class Record:
     """From readings at or before the issue time alone."""
     forecast: Grids
 
+    def believed(self) -> "Record":
+        """Without the forecasts that the station contradicts."""
+        kept = np.isnan(self.contradiction_c)[:, None]
+        return replace(
+            self, forecast={name: np.where(kept, grid, np.nan) for name, grid in self.forecast.items()}
+        )
+
     @property
     def contradiction_c(self) -> Floats:
         """How much warmer than the station the forecast's first air is, where beyond belief. Else NaN."""
@@ -43,51 +52,65 @@ class Record:
 
     @classmethod
     def of(
-        cls, observations: Observations, sources: Sources | None, station: Integers, issued: Integers
+        cls,
+        observations: Observations,
+        sources: Sources | None,
+        station: Integers,
+        issued: Integers,
+        variables: tuple[str, ...] = (*_LEVELS, *_RATES),
     ) -> "Record":
         """For pairs of a station's number and an issue time."""
-        measured = _measured(observations, station, issued)
+        measured = _measured(observations, station, issued, ("surface_temp_c", "water_film_mm", *variables))
         if sources is None:
             places, unknown = observations.places, np.full((len(issued), len(HOURS)), np.nan)
-            nothing = dict.fromkeys((*_LEVELS, *_RATES), unknown)
+            nothing = dict.fromkeys(variables, unknown)
             return cls(issued, places.latitude[station], places.longitude[station], measured, nothing)
-        forecast = _forecast(sources, station, issued)
+        forecast = {name: _forecast(sources, station, issued, name) for name in variables}
         return cls(issued, sources.latitude[station], sources.longitude[station], measured, forecast)
 
 
-def _measured(observations: Observations, station: Integers, issued: Integers) -> Grids:
+def _sampled(times: Integers, values: Floats, *rest: Any) -> Floats:
+    # Polars hands out read-only arrays for some columns, and Numba would compile once for each mixture.
+    return sampled(as_strided(times, writeable=False), as_strided(values, writeable=False), *rest)
+
+
+def _measured(
+    observations: Observations, station: Integers, issued: Integers, variables: tuple[str, ...]
+) -> Grids:
     times, rows = observations.times, [observations.rows[number] for number in station]
     first = np.array([own.start for own in rows], np.int64)
     end = first + [
         np.searchsorted(times[own], at, side="right") for own, at in zip(rows, issued, strict=True)
     ]
     grids = {}
-    for name in ("surface_temp_c", "water_film_mm", *_LEVELS, *_RATES):
+    for name in variables:
         values = observations.series(name).values
         if len(values):
-            grids[name] = sampled(times, values, first, end, issued, _LONGEST_LOG_GAP, FRESH_AT_MOST)
+            grids[name] = _sampled(times, values, first, end, issued, _LONGEST_LOG_GAP, FRESH_AT_MOST)
             grids[name][:, HOURS > 0] = np.nan
         else:
             grids[name] = np.full((len(issued), len(HOURS)), np.nan)
     return grids
 
 
-def _forecast(sources: Sources, station: Integers, issued: Integers) -> Grids:
-    times, longest_gap = sources.times, LONGEST_WEATHER_GAP_H * HOUR
+def _forecast(sources: Sources, station: Integers, issued: Integers, name: str) -> Floats:
+    longest_gap = LONGEST_WEATHER_GAP_H * HOUR
+    # Only these stations' stretch of the table is summed, which keeps a large network's time linear.
+    first, end = sources.first_row[station], sources.end_row[station]
+    start = first[end > first].min(initial=end.max())
+    times, values = sources.times[start : end.max()], floats(sources.frame[start : end.max()], name)
+    first, end = np.maximum(first - start, 0), np.maximum(end - start, 0)
 
-    def on_grid(values: Floats, held_for: int = _LAST_ROW_HOLDS) -> Floats:
-        first, end = sources.first_row[station], sources.end_row[station]
-        return sampled(times, values, first, end, issued, longest_gap, held_for)
+    def on_grid(values: Floats, held_for: int) -> Floats:
+        return _sampled(times, values, first, end, issued, longest_gap, held_for)
 
-    grids = {name: on_grid(floats(sources.frame, name)) for name in _LEVELS}
+    if name in _LEVELS:
+        return on_grid(values, _LAST_ROW_HOLDS)
     # A rate is the mean since the row before. Going by running totals loses no shower between grid points.
     since = np.diff(times, prepend=times[:1])
-    for name in _RATES:
-        rate = floats(sources.frame, name)
-        hours = np.where(np.isfinite(rate) & (since > 0) & (since <= longest_gap), since / HOUR, 0)
-        fallen, covered = (
-            np.diff(on_grid(np.cumsum(amounts), HOUR), axis=1, prepend=np.nan)
-            for amounts in (hours * np.nan_to_num(rate), hours)
-        )
-        grids[name] = (fallen / np.where(covered > 0.4, covered, np.nan)).round(4)
-    return grids
+    hours = np.where(np.isfinite(values) & (since > 0) & (since <= longest_gap), since / HOUR, 0)
+    fallen, covered = (
+        np.diff(on_grid(np.cumsum(amounts), HOUR), axis=1, prepend=np.nan)
+        for amounts in (hours * np.nan_to_num(values), hours)
+    )
+    return (fallen / np.where(covered > 0.4, covered, np.nan)).round(4)
