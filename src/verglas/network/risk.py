@@ -27,6 +27,8 @@ class Prospect:
     cause: str | None = None
     advice: str | None = None
     treat_by: datetime | None = None
+    night: "Prospect | None" = None
+    """The same for as far as the weather forecast reaches."""
 
 
 @dataclass(frozen=True)
@@ -49,6 +51,8 @@ class Risk:
     status: Status
     reason: str | None
     prospect: Prospect
+    as_if_wet: bool = False
+    """Whether another source sees water that the station does not, so that ice is as likely as freezing."""
 
 
 def assess(forecast: StationForecast, fused: Fused, now: datetime) -> Risk:
@@ -56,16 +60,22 @@ def assess(forecast: StationForecast, fused: Fused, now: datetime) -> Risk:
     status, reason, prospect = forecast.status, forecast.reason, forecast.as_measured
     if status is Status.FROZEN or fused.state not in _MOIST:
         return Risk(status, reason, prospect)
-    if forecast.if_wet.hourly != prospect.hourly:
+    if as_if_wet := _chances(forecast.if_wet) != _chances(prospect):
         prospect, reason = forecast.if_wet, f"{fused.state} by another source, though dry by the station"
         status = min(status, _status_of(prospect.p_ice or 0), key=list(Status).index)
     if fused.state is State.ICE or forecast.freezing:
         reason = "ice is seen" if fused.state is State.ICE else f"{fused.state}, and below its freezing point"
         cause = Cause.SNOW.value if fused.state is State.SNOW else prospect.cause
-        return Risk(Status.FROZEN, reason, _already(prospect, cause, now))
+        return Risk(Status.FROZEN, reason, _already(prospect, cause, now), as_if_wet)
     if fused.state is State.SNOW and status is not Status.ICE_LIKELY:
-        return Risk(Status.SNOW, "snow lies on the road", replace(prospect, cause=Cause.SNOW.value))
-    return Risk(status, reason, prospect)
+        return Risk(
+            Status.SNOW, "snow lies on the road", replace(prospect, cause=Cause.SNOW.value), as_if_wet
+        )
+    return Risk(status, reason, prospect, as_if_wet)
+
+
+def _chances(prospect: Prospect) -> tuple[object, ...]:
+    return prospect.hourly, prospect.night and prospect.night.p_ice
 
 
 def _status_of(p_ice: float) -> Status:
@@ -77,4 +87,5 @@ def _status_of(p_ice: float) -> Status:
 def _already(prospect: Prospect, cause: str | None, now: datetime) -> Prospect:
     hourly = (1.0,) * len(prospect.hourly)
     treat_by = min(prospect.treat_by or now, now)
-    return Prospect(1.0, 1.0, hourly, now, now, now, cause, prospect.advice, treat_by)
+    night = prospect.night and _already(prospect.night, cause, now)
+    return Prospect(1.0, 1.0, hourly, now, now, now, cause, prospect.advice, treat_by, night)

@@ -104,7 +104,9 @@ class Assessment:
         prospect = self.risk.prospect
         lowest = self.station.values.get("lowest_c") or 0
         soonest = (prospect.ice_at is None, max(prospect.ice_at or self.now, self.now))
-        return _URGENCY[self.risk.status], *soonest, -(prospect.p_ice or 0), lowest, self.site.id
+        later = prospect.night.ice_at if prospect.night and not prospect.ice_at else None
+        tonight = (later is None, later or self.now)
+        return _URGENCY[self.risk.status], *soonest, *tonight, -(prospect.p_ice or 0), lowest, self.site.id
 
     def signs(self, clear_below: float) -> IceSigns:
         """For the rules of ice alerts."""
@@ -185,9 +187,16 @@ class Assessment:
                 "observed_at": self.station.observed_at,
                 "treated_at": treated_at,
                 "strip": self._strip(),
+                "night": prospect.night and vars(prospect.night) | dict(self.station.night or {}),
+                "salt": self._salt(),
                 "alert_ids": alert_ids,
             }
         )
+
+    def _salt(self) -> Mapping[str, Any] | None:
+        """What salt should do is not shown against what is seen: ice, snow, or water that it has left out."""
+        contradicted = self.risk.status in SLIPPERY or self.fused.state in (State.ICE, State.SNOW)
+        return None if contradicted or self.risk.as_if_wet else self.station.salt
 
     def _verdict(self, vote: Vote) -> dict[str, Any]:
         chances = vote.chances

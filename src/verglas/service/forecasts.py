@@ -1,9 +1,10 @@
 """The icing engine, asked for many sites at once, and its latest answer for each."""
 
+import logging
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -11,20 +12,20 @@ import polars as pl
 
 from verglas import icing
 from verglas.icing.nowcast.lessons import Lessons
+from verglas.icing.outlook import Cause
 from verglas.icing.places import Places
 from verglas.icing.treatment import advise
 from verglas.network.freshness import age_limit
 from verglas.network.risk import Prospect, StationForecast
 from verglas.network.terms import Source
+from verglas.service.latest import latest_values, surface_evidence
+from verglas.service.night_inputs import NightInputs
 from verglas.service.settings import Settings, SiteSettings
-from verglas.surface import KNOWN_STATES, Evidence, State
+from verglas.surface import Evidence
 
-_HOUR_MIN, _STRIP_HOURS = 60, 6
+_HOUR_MIN, _STRIP_HOURS, _NIGHT_HOURS = 60, 6, 24
+_log = logging.getLogger(__name__)
 _ONSETS = {"ice_from": "minutes_to_ice_low", "ice_at": "minutes_to_ice", "ice_until": "minutes_to_ice_high"}
-_RECENT_TYPES = {
-    **dict.fromkeys(("air_temp_c", "dew_point_c", "state", "moist"), pl.Float64),
-    "surface_state": pl.String,
-}
 _STATION_TYPES = {
     **dict.fromkeys(("name", "route"), pl.String),
     **dict.fromkeys(("latitude", "longitude", "km", "callout_min", "route_min"), pl.Float64),
@@ -45,6 +46,10 @@ class StationAnswer:
     """By the names of a ``Site``'s fields."""
     hourly_c: tuple[float, ...] = ()
     source: icing.Forecast | None = None
+    night: Mapping[str, Any] | None = None
+    """What a ``NightOutlook`` has beyond a ``Prospect``."""
+    salt: Mapping[str, Any] | None = None
+    """A ``SaltOutlook``'s fields."""
 
     @classmethod
     def none(cls, reason: str) -> "StationAnswer":
@@ -89,16 +94,21 @@ class Forecaster:
         """What each station's past errors teach for this day."""
         return icing.learn(log, self.stations, model=self._model, at=now)
 
-    def answers(self, log: pl.DataFrame, lessons: Lessons, now: datetime) -> dict[str, StationAnswer]:
+    def answers(
+        self, log: pl.DataFrame, lessons: Lessons, inputs: NightInputs, now: datetime
+    ) -> dict[str, StationAnswer]:
         """For each station of ``log``."""
-        made = icing.forecast(log, self.stations, model=self._model, at=now, lessons=lessons)
-        measured = self._prospects(made.sites, made.curves)
-        dry = made.sites.filter(pl.col("station").is_in(self._watched_otherwise))
-        if_wet = self._prospects(*_as_if_wet(dry, made.curves)) if dry.height else {}
+        made, inputs = self._forecast(log, lessons, inputs, now)
+        latest = latest_values(made.recent)
+        doubted = latest.filter(
+            pl.col("station").is_in(self._watched_otherwise), pl.col("moist").ne_missing(1)
+        )
+        measured = self._prospects(made)
+        if_wet = self._prospects(_as_if_wet(made, doubted)) if doubted.height else {}
         hourly_c = _hourly(made.curves, "surface_temp_c")
-        rows = made.sites.join(_latest(made.recent), on="station", how="left")
+        whole = {row["station"]: row for row in made.sites.iter_rows(named=True)} if inputs else {}
         answers = {}
-        for row in rows.iter_rows(named=True):
+        for row in made.first_hours.join(latest, on="station", how="left").iter_rows(named=True):
             site = row["station"]
             prospect, known = measured[site], row["now_c"] is not None
             freezing = known and row["now_c"] <= row["freezing_point_c"]
@@ -106,29 +116,94 @@ class Forecaster:
                 icing.Status(row["status"]), row["reason"], freezing, prospect, if_wet.get(site, prospect)
             )
             limit = age_limit(Source.STATION, row["rhythm"])
-            values = {name: row[name] for name in ("freezing_point_c", "lowest_c", "p_freeze", "drivers")}
-            values |= {"surface_temp_c": row["now_c"], "issued": now if known else None}
-            for name in ("air_temp_c", "dew_point_c"):
-                at = row[f"{name}_at"]
-                values[name] = round(row[name], 2) if at and now - at <= limit else None
-            seen = _evidence(row), limit, row["observed_at"]
-            answers[site] = StationAnswer(forecast, *seen, values, hourly_c.get(site, ()), made)
+            answers[site] = StationAnswer(
+                forecast,
+                surface_evidence(row),
+                limit,
+                row["observed_at"],
+                _values(row, limit, now) | _basis(row, inputs),
+                hourly_c.get(site, ()),
+                made,
+                night=_night(whole[site]) if prospect.night else None,
+                salt=_salt(whole[site], inputs) if site in inputs.saltings else None,
+            )
         return answers
 
-    def _prospects(self, sites: pl.DataFrame, curves: pl.DataFrame) -> dict[str, Prospect]:
-        soon = curves.filter(pl.col("lead_min") == self._within_min).select("station", p_ice_soon="p_ice")
-        advised = advise(sites, curves, self._matrix, self.stations).join(soon, on="station", how="left")
-        rows = advised.select(
-            "station",
-            *("p_ice", "p_ice_soon", "cause", "treat_by"),
+    def _forecast(
+        self, log: pl.DataFrame, lessons: Lessons, inputs: NightInputs, now: datetime
+    ) -> tuple[icing.Forecast, NightInputs]:
+        """The forecast, and the inputs that it was made with."""
+        forecast = partial(icing.forecast, log, self.stations, model=self._model, at=now, lessons=lessons)
+        if inputs:
+            try:
+                sites = set(log["station"].rle().struct.field("value"))
+                return forecast(longest_h=_NIGHT_HOURS, **inputs.arguments(sites)), inputs
+            except Exception:
+                # Whatever a provider sends, it must not blind the board.
+                _log.exception("The heat balance failed, so the nowcast stands alone")
+                inputs = inputs.withheld("the heat balance failed, and the service's log says why")
+        return forecast(), inputs
+
+    def _prospects(self, made: icing.Forecast) -> dict[str, Prospect]:
+        """Those of the first hours, each with that of the night where the weather reaches further."""
+        further = made.sites.filter(pl.col("horizon_min") > _STRIP_HOURS * _HOUR_MIN)
+        nights = (
+            {site: Prospect(**row) for site, row in self._advised(further, made.curves)}
+            if further.height
+            else {}
+        )
+        curves = made.curves.filter(pl.col("lead_min") <= _STRIP_HOURS * _HOUR_MIN)
+        soon = dict(curves.filter(lead_min=self._within_min).select("station", "p_ice").iter_rows())
+        hourly = _hourly(curves, "p_ice")
+        return {
+            site: Prospect(**row, p_ice_soon=soon[site], hourly=hourly.get(site, ()), night=nights.get(site))
+            for site, row in self._advised(made.first_hours, curves)
+        }
+
+    def _advised(self, sites: pl.DataFrame, curves: pl.DataFrame) -> list[tuple[str, dict[str, Any]]]:
+        rows = advise(sites, curves, self._matrix, self.stations).select(
+            *("station", "p_ice", "cause", "treat_by"),
             **{name: pl.col("issued") + pl.duration(minutes=minutes) for name, minutes in _ONSETS.items()},
             advice=pl.when(self._gives_advice).then("action"),
         )
-        hourly = _hourly(curves, "p_ice")
-        return {
-            (site := row.pop("station")): Prospect(**row, hourly=hourly.get(site, ()))
-            for row in rows.iter_rows(named=True)
-        }
+        return [(row.pop("station"), row) for row in rows.iter_rows(named=True)]
+
+
+def _values(row: Mapping[str, Any], limit: timedelta, now: datetime) -> dict[str, Any]:
+    values = {name: row[name] for name in ("freezing_point_c", "lowest_c", "p_freeze", "drivers")}
+    values |= {"surface_temp_c": row["now_c"], "issued": None if row["now_c"] is None else now}
+    for name in ("air_temp_c", "dew_point_c"):
+        at = row[f"{name}_at"]
+        values[name] = round(row[name], 2) if at and now - at <= limit else None
+    return values
+
+
+def _basis(row: Mapping[str, Any], inputs: NightInputs) -> dict[str, Any]:
+    site, has_weather = row["station"], row["basis"] == "heat balance"
+    return {
+        "basis": row["basis"],
+        "weather_at": inputs.weather[site].stamp.made if has_weather else None,
+        "weather_note": inputs.lacking.get(site)
+        or (row.get("weather_note") if site in inputs.weather else None),
+    }
+
+
+def _night(row: Mapping[str, Any]) -> dict[str, Any]:
+    until = row["issued"] + timedelta(minutes=row["horizon_min"])
+    return {"until": until, "lowest_c": row["lowest_c"], "p_freeze": row["p_freeze"]}
+
+
+def _salt(row: Mapping[str, Any], inputs: NightInputs) -> dict[str, Any] | None:
+    """None where there is no forecast, or the station measures its freezing point and so needs no guess."""
+    if row["p_ice_salted"] is None:
+        return None
+    return {
+        "salted_at": row["salted_at"],
+        "salt_g_m2": inputs.saltings[row["station"]].salt_g_m2,
+        "until": row["issued"] + timedelta(minutes=row["horizon_min"]),
+        "p_ice": row["p_ice_salted"],
+        "fails_at": row["salt_fails_at"],
+    }
 
 
 def _with_times(matrix: icing.Matrix | None, settings: Settings) -> icing.Matrix:
@@ -142,60 +217,24 @@ def _with_times(matrix: icing.Matrix | None, settings: Settings) -> icing.Matrix
     return icing.Matrix(rules.with_columns(pl.col(n).fill_null(getattr(settings.icing, n)) for n in times))
 
 
-def _as_if_wet(sites: pl.DataFrame, curves: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
+def _as_if_wet(made: icing.Forecast, stations: pl.DataFrame) -> icing.Forecast:
     """A wet road ices when it freezes."""
+
+    def own(rows: pl.DataFrame) -> pl.DataFrame:
+        return rows.join(stations, on="station", how="semi", maintain_order="left").with_columns(
+            p_ice="p_freeze"
+        )
+
     onsets = {name: pl.col(name.replace("ice", "freeze")) for name in _ONSETS.values()}
-    cause = pl.when(pl.col("minutes_to_freeze").is_not_null()).then(pl.lit("wet road refreezing"))
-    return (
-        sites.with_columns(**onsets, p_ice="p_freeze", cause=pl.coalesce("cause", cause)),
-        curves.join(sites, on="station", how="semi", maintain_order="left").with_columns(p_ice="p_freeze"),
+    cause = pl.when(pl.col("minutes_to_freeze").is_not_null()).then(pl.lit(Cause.REFREEZING.value))
+    sites, first_hours = (
+        own(rows).with_columns(**onsets, cause=pl.coalesce("cause", cause))
+        for rows in (made.sites, made.first_hours)
     )
+    return replace(made, sites=sites, first_hours=first_hours, curves=own(made.curves))
 
 
 def _hourly(curves: pl.DataFrame, column: str) -> dict[str, tuple[float, ...]]:
     lead = pl.col("lead_min")
     hours = curves.filter(lead % _HOUR_MIN == 0, lead <= _STRIP_HOURS * _HOUR_MIN).drop_nulls(column)
     return {site: tuple(values) for site, values in hours.group_by("station").agg(column).iter_rows()}
-
-
-def _latest(recent: pl.DataFrame) -> pl.DataFrame:
-    """Each station's last values with their times, and the rhythm of its surface temperature."""
-    recent = recent.with_columns(
-        pl.lit(None, kind).alias(name) for name, kind in _RECENT_TYPES.items() if name not in recent.columns
-    )
-    time, measured = pl.col("time"), pl.col("surface_temp_c").is_not_null()
-    # A word that is not understood counts as the last word, or an older "dry" would outlast it.
-    told = pl.col("surface_state").is_not_null() | pl.col("moist").is_not_null()
-    return recent.group_by("station").agg(
-        *(pl.col(name).drop_nulls().last() for name in ("air_temp_c", "dew_point_c")),
-        *(
-            time.filter(pl.col(name).is_not_null()).last().alias(f"{name}_at")
-            for name in ("air_temp_c", "dew_point_c")
-        ),
-        pl.col("surface_state", "moist").filter(told).last(),
-        position=pl.col("state").filter(told).last(),
-        told_at=time.filter(told).last(),
-        heard_at=time.last(),
-        observed_at=time.filter(measured).last(),
-        rhythm=time.filter(measured).diff().tail(5).median(),
-    )
-
-
-def _evidence(row: Mapping[str, Any]) -> Evidence | None:
-    time, word = row["told_at"], row["surface_state"]
-    if time is None:
-        reason = "reports no surface state"
-        return row["heard_at"] and Evidence(Source.STATION, row["heard_at"], State.UNKNOWN, reason=reason)
-    tells: tuple[State, ...]
-    if row["position"] is not None:
-        state, tells = KNOWN_STATES[int(row["position"])], KNOWN_STATES
-        if state is State.DRY and row["moist"]:
-            state, word = State.WET, f"{word}, but it measures a water film"
-    elif row["moist"] is not None:
-        state, tells, word = State.WET if row["moist"] else State.DRY, KNOWN_STATES[:2], "by its water film"
-    else:
-        return Evidence(
-            Source.STATION, time, State.UNKNOWN, reason=f"reports '{word}', which is no known state"
-        )
-    chances = {each: float(each is state) for each in tells}
-    return Evidence(Source.STATION, time, state, chances, "" if word == state else word)

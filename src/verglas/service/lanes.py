@@ -11,7 +11,9 @@ from verglas.icing.nowcast.lessons import Lessons
 from verglas.network.terms import Source
 from verglas.service.forecasts import Forecaster, StationAnswer
 from verglas.service.learner import Learner
+from verglas.service.night_inputs import NightInputs
 from verglas.service.situation import Situation
+from verglas.service.warm_up import heat_balance_loaded
 from verglas.service.window import SPAN
 
 _ALL_SITES_EVERY = timedelta(seconds=60)
@@ -32,12 +34,15 @@ class Lanes:
         self._lock = Lock()
         self._read_s: dict[str, float] = {}
         self._all_forecast_at: datetime | None = None
+        self._inputs = NightInputs()
         self._roads: dict[str, _Road] = {}
 
     def routine(self, everything: bool = False) -> None:
         """Forecast the sites that have new readings, and all of them once a minute."""
         read_s, now = time.monotonic(), self._situation.clock()
         changed, last = self._window.settle(now), self._all_forecast_at
+        before, self._inputs = self._inputs, self._night_inputs(now)
+        changed |= self._inputs.changed_since(before).intersection(self._situation.stations)
         everything = everything or last is None or not timedelta(0) <= now - last < _ALL_SITES_EVERY
         if not (everything or changed):
             return
@@ -45,7 +50,7 @@ class Lanes:
         log, answers = self._in_service(self._window.log, now), {}
         part = log if needed is None else log.filter(pl.col("station").is_in(needed))
         if (part["time"] <= now).any():
-            answers = self._forecaster.answers(part, self._learner.lessons(log, now), now)
+            answers = self._forecaster.answers(part, self._learner.lessons(log, now), self._inputs, now)
         sites = self._situation.stations if needed is None else changed
         self._take({site: answers.get(site) for site in sites}, read_s)
         self._all_forecast_at = now if needed is None else last
@@ -65,7 +70,7 @@ class Lanes:
         if needed is None or lessons is None:
             return False
         log = self._in_service(self._window.log_of(needed, now), now)
-        answers = self._forecaster.answers(log, lessons, now) if log.height else {}
+        answers = self._forecaster.answers(log, lessons, self._night_inputs(now), now) if log.height else {}
         self._take({site: answers.get(site) for site in sites}, read_s)
         return True
 
@@ -73,6 +78,12 @@ class Lanes:
         """An earlier "no ice" must not stay up because the forecast has failed since."""
         self._take(dict.fromkeys(self._situation.stations, StationAnswer.none("the forecast failed")), None)
         self._all_forecast_at = None
+
+    def _night_inputs(self, now: datetime) -> NightInputs:
+        inputs = self._situation.night_inputs(now)
+        if inputs and not heat_balance_loaded().done():
+            return inputs.withheld("the heat balance is still being loaded")
+        return inputs
 
     def _take(self, answers: Mapping[str, StationAnswer | None], read_s: float | None) -> None:
         """An answer never replaces one that was made from later readings."""

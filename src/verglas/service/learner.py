@@ -37,8 +37,8 @@ class Learner:
         if self._lessons and self._lessons.day > day:
             self._lessons = None
         if day != self._day or late_rows - self._late_rows > _MUCH_HISTORY * log.height:
-            if self._patient or log.height <= _QUICK_ROWS:
-                self._lessons = self._learn(self._window.history(), now)
+            if self._patient or (log.height <= _QUICK_ROWS and self._resting_until != float("inf")):
+                self._lessons = self._learn(self._window.history(now), now)
                 self._day, self._late_rows = day, late_rows
             elif time.monotonic() >= self._resting_until:
                 self._day, self._late_rows, self._resting_until = day, late_rows, float("inf")
@@ -49,8 +49,9 @@ class Learner:
 
     def _learn_aside(self, now: datetime) -> None:
         try:
-            self._lessons = self._learn(self._window.history(), now)
+            self._lessons = self._learn(self._window.history(now), now)
         except Exception:
             _log.exception("The daily learning failed, so the last lessons stay in use")
+            self._day = None
         finally:
             self._resting_until = time.monotonic() + _REST_S

@@ -7,27 +7,26 @@ from secrets import token_hex
 import polars as pl
 
 from verglas.errors import VerglasError
+from verglas.network.risk import SLIPPERY
 from verglas.network.terms import AlertKind, Source
 from verglas.service.cameras import CameraDesk
+from verglas.service.night_inputs import Salting
 from verglas.service.refusals import Conflict
+from verglas.service.site_forecast import Films, forecast_points, recent_readings
 from verglas.service.situation import Situation
 from verglas.service.views import (
     Decision,
-    ForecastPoint,
     NewDecision,
     NewOutage,
     Outage,
-    Reading,
     Site,
     SiteDetail,
 )
 from verglas.service.watch import Watch
 from verglas.store import StoreUnavailable
-from verglas.surface import KNOWN_STATES
 
 _LONGEST_OUTAGE = timedelta(days=366)
 _DECISIONS_SHOWN = 20
-_MOST_POINTS = 720
 
 
 class SiteDesk:
@@ -35,6 +34,8 @@ class SiteDesk:
 
     def __init__(self, situation: Situation, watch: Watch, cameras: CameraDesk) -> None:
         self._situation, self._watch, self._cameras = situation, watch, cameras
+        model = situation.settings.icing.duration_model
+        self._films = Films(model) if model else None
 
     def get(self, site_id: str) -> Site:
         """A site's row of the board."""
@@ -43,20 +44,23 @@ class SiteDesk:
     def detail(self, site_id: str) -> SiteDetail:
         """A site's page. While the store is down, it lacks only the camera and the decisions."""
         site, answer = self.get(site_id), self._watch.answers.get(site_id)
-        readings, forecast, camera, decisions = [], [], None, []
-        if answer and answer.source:
-            readings = _readings(answer.source.recent.filter(station=site_id))
-            curve = answer.source.curves.filter(station=site_id).drop_nulls("surface_temp_c")
-            # Where another source sees a wet road, the board's chance of ice is that of freezing.
-            p_ice = "p_ice" if site.p_ice == answer.forecast.as_measured.p_ice else "p_freeze"
-            curve = curve.with_columns(time=pl.col("issued") + pl.duration(minutes="lead_min"), p_ice=p_ice)
-            forecast = [ForecastPoint(**row) for row in curve.iter_rows(named=True)] if site.issued else []
+        readings, forecast, film, camera, decisions = [], [], None, None, []
+        if answer and (made := answer.source):
+            readings, forecast = recent_readings(site, made), forecast_points(site, answer, made)
+            if self._films and forecast and site.status not in SLIPPERY:
+                film = self._films.outlook(site, made)
         with suppress(StoreUnavailable):
             decisions = self.decisions(site_id, limit=_DECISIONS_SHOWN)
             camera = self._cameras.status(site_id) if self._situation.sites[site_id].camera else None
         alerts = [alert for alert in self._watch.board.alerts if alert.site_id == site_id]
         return SiteDetail(
-            site=site, readings=readings, forecast=forecast, camera=camera, alerts=alerts, decisions=decisions
+            site=site,
+            readings=readings,
+            forecast=forecast,
+            camera=camera,
+            alerts=alerts,
+            decisions=decisions,
+            film=film,
         )
 
     def readings(
@@ -92,6 +96,9 @@ class SiteDesk:
                 answered.append(episode.acknowledged(now, by, f"{action.capitalize()}. {new.reason}".strip()))
         if new.action == "treated":
             situation.treated_at[site_id] = now
+            if new.salt_g_m2:
+                situation.saltings[site_id] = Salting(now, new.salt_g_m2)
+                situation.news.set()
             self._watch.reassess()
         return decision
 
@@ -134,12 +141,3 @@ class SiteDesk:
                 ledger.record(self._situation.clock(), by, action, outage.site_id, detail)
             self._situation.outages[outage.id] = outage
         self._watch.refresh(everything=True)
-
-
-def _readings(recent: pl.DataFrame) -> list[Reading]:
-    if "state" in recent.columns:
-        words = dict(enumerate(state.value for state in KNOWN_STATES))
-        state = pl.col("state").cast(pl.Int64).replace_strict(words, default=None, return_dtype=pl.String)
-        recent = recent.with_columns(state)
-    sparse = recent.reverse().gather_every(1 + recent.height // _MOST_POINTS).reverse()
-    return [Reading(**row) for row in sparse.iter_rows(named=True)]

@@ -1,17 +1,25 @@
 """What the parts of a control room share: its settings, its store, and what it has been told."""
 
+from collections.abc import Iterator
+from contextlib import suppress
 from datetime import datetime, timedelta
 from threading import Event
 
+import polars as pl
+
+from verglas.feeds.weather import shared_spots
+from verglas.feeds.weather_cache import WeatherCache
+from verglas.feeds.weather_providers import Spot
 from verglas.network.terms import Source
 from verglas.readings.notes import shortened
 from verglas.service.clock import Clock
 from verglas.service.heard import Heard
+from verglas.service.night_inputs import SALT_REMEMBERED, NightInputs, Salting
 from verglas.service.refusals import NotFound
 from verglas.service.settings import Settings, SiteSettings
 from verglas.service.views import Outage
-from verglas.service.window import SPAN, Window
-from verglas.store import Store
+from verglas.service.window import FORECAST_SPAN, SPAN, Window
+from verglas.store import Store, StoreUnavailable
 
 CLOCK_SLACK = timedelta(minutes=5)
 """How far a sender's clock may run ahead."""
@@ -27,7 +35,8 @@ class Situation:
         self.settings, self.sites, self.store, self.clock = settings, sites, store, clock
         self.opened_at = now = clock()
         self.stations = [site.id for site in sites.values() if site.station]
-        self.window = Window(self.stations)
+        self.window = Window(self.stations, self._older_readings())
+        self.weather = WeatherCache(_weather_spots(settings, sites))
         self.troubles: dict[str, tuple[str, datetime]] = {}
         """For each failing feed: its last failure, and when the first was."""
         self.notices: dict[str, tuple[str, datetime]] = {}
@@ -40,10 +49,26 @@ class Situation:
             self.heard = {each.key: each for each in heard if each.time <= now + CLOCK_SLACK}
             self.outages = {row["id"]: Outage(**row) for row in ledger.outages(now - SPAN)}
             self.treated_at = dict(ledger.treatments(now - SPAN))
-            for part in ledger.readings.between(self.stations, now - SPAN, now + CLOCK_SLACK):
+            treated = reversed(ledger.decisions(now - SALT_REMEMBERED, action="treated"))
+            self.saltings = {
+                row["site_id"]: Salting(row["time"], row["salt_g_m2"]) for row in treated if row["salt_g_m2"]
+            }
+            """Only each site's latest, so that a pass which two people logged counts once."""
+            for part in ledger.readings.between(self.stations, now - FORECAST_SPAN, now + CLOCK_SLACK):
                 self.window.add(part)
                 if self.window.waiting > _ROWS_LOADED_AT_ONCE:
                     self.window.settle(now)
+
+    def _older_readings(self) -> Iterator[pl.DataFrame]:
+        """Only the daily learning needs these, so the start does not wait for them."""
+        span = self.opened_at - SPAN, self.opened_at - FORECAST_SPAN
+        with suppress(StoreUnavailable), self.store.reading() as ledger:
+            yield from ledger.readings.between(self.stations, *span)
+
+    def night_inputs(self, now: datetime) -> NightInputs:
+        """The weather and salt that count at this time."""
+        awaiting = self.stations if self.settings.weather else []
+        return NightInputs.at(now, self.weather, dict(self.saltings), awaiting)
 
     def site(self, site_id: str, source: Source | None = None) -> SiteSettings:
         """A site that exists and, if one is named, has that source."""
@@ -79,3 +104,12 @@ class Situation:
             notes[name] = text, before[1] if before else self.clock()
         if text != (before[0] if before else None):
             self.news.set()
+
+
+def _weather_spots(settings: Settings, sites: dict[str, SiteSettings]) -> dict[str, Spot]:
+    placed = {
+        site.id: Spot(site.latitude, site.longitude)
+        for site in sites.values()
+        if site.station and site.latitude is not None and site.longitude is not None
+    }
+    return shared_spots(placed, settings.weather.daily_allowance) if settings.weather else {}

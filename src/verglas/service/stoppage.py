@@ -6,6 +6,7 @@ from verglas.surface import State
 
 _REASON = "the board is not being refreshed"
 _CALM = (Status.ICE_POSSIBLE, Status.COLD_BUT_DRY, Status.NO_ICE)
+_NO_WEATHER = dict.fromkeys(("basis", "weather_at", "weather_note", "night", "salt"))
 _NO_FORECAST = dict.fromkeys(
     ("issued", "lowest_c", "p_ice", "p_freeze", "ice_from", "ice_at", "ice_until", "treat_by", "drivers")
 )
@@ -23,6 +24,7 @@ def _doubted(site: Site) -> Site:
     no_risk = {"risk": "unknown", "p_ice": None, "surface_temp_c": None}
     is_calm = site.status in _CALM
     changes: dict[str, object] = {
+        **_NO_WEATHER,
         "sources": [s.model_copy(update=no_vote) if s.state is State.DRY else s for s in site.sources],
         "strip": [
             band.model_copy(update=no_risk) if is_calm or band.risk in ("cold", "clear") else band

@@ -1,6 +1,7 @@
 """The readings that the forecast looks back on, in memory and in order."""
 
-from collections.abc import Iterable
+import io
+from collections.abc import Iterable, Iterator
 from datetime import datetime, timedelta
 from threading import Lock
 from typing import Any
@@ -10,12 +11,13 @@ import polars as pl
 from verglas.icing.arrays import instant
 from verglas.icing.forecasting import HISTORY, since
 from verglas.icing.nowcast.lessons import LEARNING_PERIOD
+from verglas.icing.quality.limits import surface_sensors
 
 SPAN = timedelta(microseconds=HISTORY)
-_FORECAST_SPAN = timedelta(microseconds=HISTORY - LEARNING_PERIOD)
+FORECAST_SPAN = timedelta(microseconds=HISTORY - LEARNING_PERIOD)
 _KEY = "key"
 _MOST_ROWS = 1_400_000
-_SLACK = 1.1
+_SLACK, _SITES_AT_ONCE = 1.1, 100
 _IN_FULL, _BY_THE_MINUTE = timedelta(minutes=2), timedelta(hours=12)
 _TIME = pl.col("time")
 
@@ -23,17 +25,20 @@ _TIME = pl.col("time")
 class Window:
     """Any thread may ``add``, and one at a time may ``settle``.
 
-    The days that only the daily learning reads are held apart, so that no refresh has to copy them.
+    The days that only the daily learning reads are held apart and compressed. ``older`` has those from
+    before the start, and is read when they are first needed.
     """
 
-    def __init__(self, sites: Iterable[str]) -> None:
+    def __init__(self, sites: Iterable[str], older: Iterator[pl.DataFrame]) -> None:
         self._sites = pl.Enum(sorted(sites))
         types: dict[str, Any] = {
             "station": pl.String,
             "time": pl.Datetime("us", "UTC"),
             "surface_temp_c": pl.Float64,
         }
-        self._recent = self._older = pl.DataFrame(schema=types | {_KEY: pl.Int128})
+        self._recent = pl.DataFrame(schema=types | {_KEY: pl.Int128})
+        self._unread = older
+        self._older: list[bytes] = []
         self._arrivals: list[pl.DataFrame] = []
         self._lock = Lock()
         self._thin_at = _MOST_ROWS
@@ -46,10 +51,24 @@ class Window:
         """What a forecast reads, by station and time."""
         return self._recent.drop(_KEY)
 
-    def history(self) -> pl.DataFrame:
-        """What the daily learning reads."""
-        recent = self._recent
-        return _merged(self._older, recent).drop(_KEY)
+    def history(self, now: datetime) -> pl.DataFrame:
+        """What the daily learning reads. One thread at a time may ask."""
+        unread = [_packed(self._keyed(part)) for part in self._unread]
+        with self._lock:
+            recent, packed = self._recent, list(self._older)
+        older = pl.concat([recent.clear(), *map(pl.read_parquet, [*unread, *packed])], how="diagonal")
+        kept, parts = [], []
+        # A few sites at a time, since each step copies its rows.
+        for first in range(0, max(len(self._sites.categories), 1), _SITES_AT_ONCE):
+            own = pl.col(_KEY).is_between(
+                _key(pl.lit(first), 0), _key(pl.lit(first + _SITES_AT_ONCE), 0), "left"
+            )
+            old = since(_in_order(older.filter(own)), instant(now - SPAN))
+            kept.append(_packed(old))
+            parts.append(_merged(old, recent.filter(own)).drop(_KEY))
+        with self._lock:
+            self._older[: len(packed)] = kept
+        return pl.concat(parts, how="diagonal")
 
     @property
     def waiting(self) -> int:
@@ -59,10 +78,13 @@ class Window:
     def add(self, log: pl.DataFrame) -> None:
         """Take rows of known sites, in any order. One replaces the row with its station and time."""
         if log.height:
-            station = pl.col("station").cast(self._sites).to_physical().cast(pl.Int128)
-            keyed = log.with_columns((station * 2**62 + _TIME.dt.epoch("us")).alias(_KEY))
+            keyed = self._keyed(log)
             with self._lock:
                 self._arrivals.append(keyed)
+
+    def _keyed(self, log: pl.DataFrame) -> pl.DataFrame:
+        site = pl.col("station").cast(self._sites).to_physical()
+        return log.with_columns(_key(site, _TIME.dt.epoch("us")).alias(_KEY))
 
     def latest_arrivals(self, now: datetime) -> pl.DataFrame:
         """For each site with rows to settle, its newest surface temperature and state."""
@@ -70,7 +92,8 @@ class Window:
             arrivals = list(self._arrivals)
         wordless = self._recent.clear().with_columns(surface_state=pl.lit(None, pl.String))
         due = pl.concat([wordless, *arrivals], how="diagonal").filter(now >= _TIME).sort("time")
-        return due.group_by("station").agg(pl.col("surface_temp_c", "surface_state").drop_nulls().last())
+        roads = due.select("station", _coldest(due), "surface_state")
+        return roads.group_by("station").agg(pl.all().drop_nulls().last())
 
     def log_of(self, sites: list[str], now: datetime) -> pl.DataFrame:
         """What ``log`` will hold of these sites once it is settled. Any thread may ask."""
@@ -93,14 +116,28 @@ class Window:
         if recent.height > self._thin_at:
             recent = _thinned(recent, now)
             self._thin_at = max(_MOST_ROWS, int(recent.height * _SLACK))
-        start = now - _FORECAST_SPAN
+        start, aged = now - FORECAST_SPAN, []
         if not self._trimmed_at or now - self._trimmed_at > timedelta(hours=6) or (new["time"] < start).any():
-            self._older = since(_merged(self._older, recent.filter(start > _TIME)), instant(now - SPAN))
+            aged = [_packed(recent.filter(start > _TIME))]
             recent, self._trimmed_at = since(recent, instant(start)), now
         with self._lock:
             self._recent = recent
+            self._older += aged
             self._arrivals[: len(taken)] = [early] if early.height else []
         return set(new["station"].unique())
+
+
+def _key(site: pl.Expr, microseconds: pl.Expr | int) -> pl.Expr:
+    return site.cast(pl.Int128) * 2**62 + microseconds
+
+
+def _coldest(rows: pl.DataFrame) -> pl.Expr:
+    return pl.min_horizontal(surface_sensors(rows.columns))
+
+
+def _packed(rows: pl.DataFrame) -> bytes:
+    rows.write_parquet(content := io.BytesIO(), statistics=False)
+    return content.getvalue()
 
 
 def _in_order(rows: pl.DataFrame) -> pl.DataFrame:
@@ -125,6 +162,6 @@ def _thinned(frame: pl.DataFrame, now: datetime) -> pl.DataFrame:
     step = pl.when(now - _IN_FULL < _TIME).then(1).when(now - _BY_THE_MINUTE < _TIME).then(minute)
     slot = pl.col(_KEY) - _TIME.dt.epoch("us") % step.otherwise(15 * minute)
     # A station may send its surface temperature in rows of its own, and the last of those is kept too.
-    measured = pl.when(pl.col("surface_temp_c").is_not_null()).then(slot)
+    measured = pl.when(_coldest(frame).is_not_null()).then(slot)
     is_last_measured = (measured != measured.shift(-1).backward_fill().fill_null(-1)).fill_null(False)
     return frame.filter(slot.ne_missing(slot.shift(-1)) | is_last_measured)

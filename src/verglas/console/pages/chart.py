@@ -75,7 +75,16 @@ def chart(visit: Visit, detail: SiteDetail) -> Node:
     freezing += [(visit.now, freezes_at), (end, freezes_at)]
     joint = [point for point in lines["observed"] if point[1] is not None][-1:] if forecast else []
     band = [*joint, *((p.time, p.high_c) for p in forecast), *((p.time, p.low_c) for p in reversed(forecast))]
-    every = [value for line in (*lines.values(), freezing, band) for _, value in line if value is not None]
+    expected: dict[str, Series] = {
+        "air": [(point.time, point.air_temp_c) for point in forecast],
+        "dew": [(point.time, point.dew_point_c) for point in forecast],
+    }
+    every = [
+        value
+        for line in (*lines.values(), *expected.values(), freezing, band)
+        for _, value in line
+        if value is not None
+    ]
     axes = Axes(visit, start, end, _ticks(visit.scaled(min(every)), visit.scaled(max(every))))
 
     gaps = [later.time - earlier.time for earlier, later in pairwise(readings)]
@@ -88,6 +97,7 @@ def chart(visit: Visit, detail: SiteDetail) -> Node:
             h.path(class_=name, d=axes.path(line, max(2.5 * rhythm, _HOUR / 2)))
             for name, line in lines.items()
         ],
+        [h.path(class_=name, d=axes.path(line, _HOUR)) for name, line in expected.items()],
         h.path(".forecast", d=axes.path([*joint, *((p.time, p.surface_temp_c) for p in forecast)])),
     ]
     drawing = h.svg(".plot", role="img", aria_label="Surface temperature, observed and forecast")[
@@ -116,7 +126,7 @@ def _grid(axes: Axes) -> Iterator[Node]:
         yield h.line(x2="100%", y1=y, y2=y)
         yield h.text(".left", x=-8, y=y, dy=4)[f"{signed(tick, 0)} °{axes.visit.unit}"]
     hours = math.ceil((axes.end - axes.start) / _HOUR)
-    step = 2 if hours <= 24 else 6
+    step = 2 if hours <= 24 else 3
     local = axes.start.astimezone(axes.visit.zone)
     first = axes.start - timedelta(minutes=local.minute, seconds=local.second)
     for time in (first + count * _HOUR for count in range(1, hours + 1)):
@@ -127,26 +137,31 @@ def _grid(axes: Axes) -> Iterator[Node]:
 
 
 def _precipitation(axes: Axes, detail: SiteDetail, rhythm: timedelta) -> Iterator[Node]:
-    falls = [(each.time, each.precipitation_mm_h) for each in detail.readings if each.precipitation_mm_h]
-    most = max((rate for _, rate in falls), default=0)
+    falls = [(each.time - rhythm, each.time, each.precipitation_mm_h) for each in detail.readings]
+    falls += [(last.time, each.time, each.precipitation_mm_h) for last, each in pairwise(detail.forecast)]
+    most = max((rate or 0 for *_, rate in falls), default=0)
     yield h.line(x2="100%", y1="100%", y2="100%")
-    for time, rate in falls:
-        tall, left = (96 - _FLOOR) * rate / max(most, _FULL_BAR_MM_H), axes.x(time - rhythm)
-        yield h.rect(x=_at(left), width=_at(0.8 * (axes.x(time) - left)), y=_at(100 - tall), height=_at(tall))
-    if falls:
+    for start, end, rate in falls:
+        if rate:
+            tall, left = (96 - _FLOOR) * rate / max(most, _FULL_BAR_MM_H), axes.x(start)
+            yield h.rect(
+                x=_at(left), width=_at(0.8 * (axes.x(end) - left)), y=_at(100 - tall), height=_at(tall)
+            )
+    if most:
         yield h.text(x="100%", y="100%", dy=-6)[f"up to {most:g} mm/h"]
 
 
 def _marks(axes: Axes, detail: SiteDetail) -> Iterator[Node]:
     site, visit = detail.site, axes.visit
-    ahead = site.ice_at is not None and site.ice_at > visit.now
-    if ahead and site.ice_from and site.ice_until:
-        left = axes.x(site.ice_from)
-        yield h.rect(x=_at(left), width=_at(axes.x(site.ice_until) - left), height=_at(_FLOOR))
+    spell = site.night if site.night and site.ice_at is None else site
+    ahead = spell.ice_at is not None and spell.ice_at > visit.now
+    if ahead and spell.ice_from and spell.ice_until:
+        left = axes.x(spell.ice_from)
+        yield h.rect(x=_at(left), width=_at(axes.x(spell.ice_until) - left), height=_at(_FLOOR))
     marks = [
         ("now", visit.now, "Now", -8),
         ("treated", site.treated_at, f"Treated {visit.clock(site.treated_at)}", 14),
-        ("onset", site.ice_at if ahead else None, f"Ice {visit.clock(site.ice_at)}", 14),
+        ("onset", spell.ice_at if ahead else None, f"Ice {visit.clock(spell.ice_at)}", 14),
     ]
     for kind, time, label, drop in marks:
         if time is not None and axes.start <= time <= axes.end:

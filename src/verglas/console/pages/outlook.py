@@ -1,6 +1,6 @@
 """How a site's outlook reads, on whichever page it appears. Each is a value and a line below it."""
 
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 import htpy as h
 from htpy import Node
@@ -10,6 +10,7 @@ from verglas.console.visit import NOTHING, Visit, chance, sentence, signed
 from verglas.icing import Status
 from verglas.network.terms import AlertKind
 from verglas.service.views import Band, Site
+from verglas.service.views.sites import NightOutlook
 from verglas.surface import State
 
 STRIP_HOURS = 6
@@ -24,12 +25,11 @@ def onset(visit: Visit, site: Site) -> tuple[Node, Node]:
         return "Now", None
     if site.ice_at is None:
         return "Now" if site.status is Status.SNOW else NOTHING, None
-    spread = (
-        site.ice_from is not None
-        and site.ice_until is not None
-        and f"{visit.hour(site.ice_from)}–{visit.hour(site.ice_until)}"
-    )
-    return visit.clock(site.ice_at), spread
+    return visit.clock(site.ice_at), span(visit, site.ice_from, site.ice_until)
+
+
+def span(visit: Visit, start: datetime | None, end: datetime | None) -> str | None:
+    return f"{visit.hour(start)}–{visit.hour(end)}" if start and end else None
 
 
 def cause(visit: Visit, site: Site) -> tuple[Node, Node]:
@@ -40,10 +40,18 @@ def cause(visit: Visit, site: Site) -> tuple[Node, Node]:
         return h.span(".due")["Ice alert still open"] if standing else None, sentence(site.reason or "")
     if site.status is Status.FROZEN:
         return sentence(site.cause or "cause unknown"), None
+    if site.ice_at is None and site.night and site.night.ice_at:
+        return (
+            f"Later: ice {visit.clock(site.night.ice_at)}",
+            f"{chance(site.night.p_ice)} · {cause_in(site, site.night)}",
+        )
     if site.ice_at is None:
         return None, site.lowest_c is not None and f"Lowest {visit.degrees(site.lowest_c)}"
-    words = site.cause or ("if it turns wet" if site.state is State.DRY else "cause unknown")
-    return sentence(words), f"{chance(site.p_ice)} · {visit.relative(site.ice_at)}"
+    return sentence(cause_in(site, site)), f"{chance(site.p_ice)} · {visit.relative(site.ice_at)}"
+
+
+def cause_in(site: Site, spell: Site | NightOutlook) -> str:
+    return spell.cause or ("if it turns wet" if site.state is State.DRY else "cause unknown")
 
 
 def treat_by(visit: Visit, site: Site) -> tuple[Node, Node]:

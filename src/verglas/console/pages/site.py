@@ -3,7 +3,7 @@
 import htpy as h
 from htpy import Node
 
-from verglas.console.pages import outlook
+from verglas.console.pages import night, outlook
 from verglas.console.pages.alerts import alert_cards
 from verglas.console.pages.camera import camera_buttons, camera_view
 from verglas.console.pages.chart import chart
@@ -35,10 +35,13 @@ def page(visit: Visit) -> Page:
         _figures(visit, site),
         bool(is_open) and panel("Open alerts", alert_cards(visit, is_open)),
         _forecast(visit, detail),
+        night.whole_night(visit, detail),
         panel("Decisions", decisions_table(visit, detail.decisions, with_site=False)),
     ]
     narrow = h.div(".column")[
         visit.operates and panel("Decide", decision_form(site)),
+        night.salt(visit, site.salt),
+        night.film(visit, detail.film),
         _sensors(visit, site),
         detail.camera and _camera(visit, site.id, detail.camera),
     ]
@@ -72,6 +75,7 @@ def _forecast(visit: Visit, detail: SiteDetail) -> Node:
     why = [
         site.reason and f"{sentence(site.reason)}.",
         site.drivers and f"Moved most by: {visit.drivers(site.drivers)}.",
+        night.basis(visit, site),
     ]
     return panel(
         "Surface temperature",

@@ -1,21 +1,91 @@
 """The settings of the forecast, and of the weather that drives it."""
 
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, SecretStr, field_validator, model_validator
+
 from verglas.service.settings.kinds import Minutes, Place, Section
+from verglas.wire.addresses import checked
+
+_HOSTS = {
+    "open-meteo": "https://customer-api.open-meteo.com",
+    "open-meteo-free": "https://api.open-meteo.com",
+    "met-norway": "https://api.met.no",
+}
+_FREE_CALLS_PER_DAY = 10_000
 
 
 class IcingSettings(Section):
     """The forecast, and the advice that follows from it."""
 
     model: Place | None = None
+    """A nowcast from `verglas icing train`, in place of the default one."""
     matrix: Place | None = None
+    """Your treatment rules. `verglas icing example-matrix` shows the form. Without them, no advice."""
+    duration_model: Place | None = None
+    """A model from `verglas icing duration fit`. A site's page then says when its film will freeze."""
     callout_min: Minutes = 30
+    """From the call until the gritter leaves, where neither the site nor the rule says."""
     route_min: Minutes = 60
+    """From leaving until the gritter has passed the site, where neither the site nor the rule says."""
 
 
 class WeatherSettings(Section):
-    """A weather forecast for every site with coordinates."""
+    """A weather forecast for every station with coordinates. Without this, no provider is contacted."""
+
+    provider: Literal["open-meteo", "open-meteo-free", "met-norway"]
+    """`open-meteo` is its paid service, or a server of your own. `open-meteo-free` is for non-commercial use
+    only. `met-norway` is free for any use."""
+    key: SecretStr | None = None
+    """The API key of your Open-Meteo plan."""
+    contact: Annotated[str, Field(max_length=200)] | None = None
+    """Your e-mail address or website, which MET Norway demands with every request."""
+    url: str | None = None
+    """Another server than the provider's own, such as `https://weather.example.org`."""
+    every_min: Annotated[float, Field(ge=15, le=360)] = 60
+    """How often a place's forecast is fetched, unless the provider's limits allow it only less often."""
+    calls_per_day: Annotated[int, Field(ge=100, le=10_000_000)] = _FREE_CALLS_PER_DAY
+    """How many calls Open-Meteo allows you in a day. Each place of a request counts as one."""
+
+    @field_validator("url")
+    @classmethod
+    def _is_base_address(cls, url: str | None) -> str | None:
+        if url is not None and ("?" in url or "#" in url or "@" in checked(url, ("http", "https")).netloc):
+            raise ValueError("give the server alone, with no sign-in or query. A key goes in `key`")
+        return url
+
+    @model_validator(mode="after")
+    def _meets_the_terms(self) -> Self:
+        if self.provider == "open-meteo" and not (self.key or self.url):
+            raise ValueError(
+                "give your plan's key, or the url of your own server. "
+                'For non-commercial use there is provider = "open-meteo-free"'
+            )
+        if self.key and self.provider != "open-meteo":
+            raise ValueError('a key is only for provider = "open-meteo"')
+        if self.provider == "open-meteo-free" and self.calls_per_day > _FREE_CALLS_PER_DAY:
+            raise ValueError(f"the free service allows a calls_per_day of {_FREE_CALLS_PER_DAY} at most")
+        contact = self.contact or ""
+        if self.provider == "met-norway" and not (
+            "." in contact and contact.isascii() and contact.isprintable()
+        ):
+            raise ValueError(
+                "MET Norway blocks unknown callers. Give as contact an e-mail address or website, in ASCII"
+            )
+        return self
 
     @property
-    def credit(self) -> str | None:
+    def base_url(self) -> str:
+        """The server that is asked."""
+        return self.url or _HOSTS[self.provider]
+
+    @property
+    def daily_allowance(self) -> int | None:
+        """MET Norway counts no calls."""
+        return None if self.provider == "met-norway" else self.calls_per_day
+
+    @property
+    def credit(self) -> str:
         """What the provider's licence asks to be shown."""
-        return None
+        source = "MET Norway" if self.provider == "met-norway" else "Open-Meteo.com"
+        return f"Based on weather data from {source}, licence CC BY 4.0"

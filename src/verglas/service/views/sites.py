@@ -39,8 +39,35 @@ class Band(View):
     surface_temp_c: float | None
 
 
+class NightOutlook(View):
+    """The next 24 hours, or as far as the weather forecast reaches. The fields mean what a site's do."""
+
+    until: datetime
+    lowest_c: float
+    p_ice: float
+    p_freeze: float
+    ice_at: datetime | None
+    ice_from: datetime | None
+    ice_until: datetime | None
+    cause: str | None
+    treat_by: datetime | None
+    advice: str | None
+
+
+class SaltOutlook(View):
+    """What the last logged salting should do. It is an estimate, and changes no status and no alert."""
+
+    salted_at: datetime
+    salt_g_m2: float
+    until: datetime
+    p_ice: float
+    """The chance of ice by ``until`` in spite of the salt."""
+    fails_at: datetime | None
+    """When ice is first possible again."""
+
+
 class Site(View):
-    """A row of the board."""
+    """A row of the board. Its status, chances and times are those of the next six hours."""
 
     id: str
     name: str
@@ -83,6 +110,16 @@ class Site(View):
     strip: list[Band]
     alert_ids: list[str]
     """Its open alerts."""
+    basis: Literal["nowcast", "heat balance"] | None = None
+    """``heat balance`` has a weather forecast behind it, and ``nowcast`` only the readings."""
+    weather_at: datetime | None = None
+    """When that weather forecast was made or, where the provider does not say, fetched."""
+    weather_note: str | None = None
+    """Where a provider is chosen: why the forecast has no weather behind it, or what is doubtful."""
+    night: NightOutlook | None = None
+    """Only with a weather forecast."""
+    salt: SaltOutlook | None = None
+    """Absent where ice or snow is seen, and where the station measures its freezing point."""
 
 
 class Banner(View):
@@ -141,6 +178,25 @@ class ForecastPoint(View):
     high_c: float
     p_freeze: float
     p_ice: float
+    p_ice_then: float | None = None
+    """The chance of ice at this time, where ``p_ice`` is the chance by this time. Only with weather."""
+    p_ice_salted: float | None = None
+    """``p_ice`` with the logged salt."""
+    air_temp_c: float | None = None
+    """Like the dew point and precipitation, from the weather forecast, tied to the station's readings."""
+    dew_point_c: float | None = None
+    precipitation_mm_h: float | None = None
+
+
+class FilmOutlook(View):
+    """When the water film will have frozen, by the duration model. It never delays a warning."""
+
+    frozen_at: datetime | None
+    """``frozen_from`` to ``frozen_until`` is its 80 % range."""
+    frozen_from: datetime | None
+    frozen_until: datetime | None
+    note: str | None
+    """Why there is no time, or what is doubtful about it."""
 
 
 class CameraStatus(View):
@@ -171,6 +227,8 @@ class SiteDetail(View):
     alerts: list[Alert]
     decisions: list[Decision]
     """The latest, newest first."""
+    film: FilmOutlook | None = None
+    """Only with a duration model, and not on a road that is frozen or snowy already."""
 
 
 class Health(View):

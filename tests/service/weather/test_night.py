@@ -1,0 +1,216 @@
+"""A control room with weather, logged salt and a duration model. All readings and weather are simulated."""
+
+from concurrent.futures import Future
+from datetime import timedelta
+
+import polars as pl
+import pytest
+
+from verglas import icing
+from verglas.errors import VerglasError
+from verglas.icing import Status, duration
+from verglas.service import lanes
+from verglas.service.views import NewDecision
+from verglas.service.warm_up import heat_balance_loaded
+
+HOUR = timedelta(hours=1)
+PLACED = {"id": "a", "latitude": 60.0, "longitude": 10.0}
+
+
+@pytest.fixture(autouse=True)
+def _loaded():
+    heat_balance_loaded().result()
+
+
+@pytest.fixture
+def log(clock):
+    """Send eight hours of a road that has cooled to this temperature."""
+
+    def send(room, site, celsius, state, per_hour=0.0, **more):
+        surface = [celsius + per_hour * ago / 4 + ago % 2 / 10 for ago in range(32)]
+        times = [clock.now - ago * HOUR / 4 for ago in range(32)]
+        rows = {
+            "station": site,
+            "time": times,
+            "surface_temp_c": surface,
+            "surface_state": state,
+            "state": state,
+        }
+        frame = pl.DataFrame(rows | more).with_columns(air_temp_c=pl.col("surface_temp_c") + 0.5)
+        room.intake.readings_frame(frame.sort("time"), "logger")
+        room.refresh()
+        return room.sites.get(site)
+
+    return send
+
+
+@pytest.fixture
+def with_weather(open_room, providers, log, eventually):
+    def start(*sites, provider="open-meteo"):
+        room = open_room(
+            PLACED, *sites, weather={"provider": provider, "url": providers.url, "contact": "a@b.no"}
+        )
+        log(room, "a", 5.5, "dry")
+        room.start()
+        eventually(lambda: room.sites.get("a").basis == "heat balance")
+        return room
+
+    return start
+
+
+@pytest.mark.parametrize("provider", ["open-meteo", "met-norway"])
+def test_a_frost_after_six_hours_shows_in_the_night_and_not_in_the_status(
+    provider, with_weather, providers, clock
+):
+    room = with_weather(provider=provider)
+    detail = room.sites.detail("a")
+    site, night = detail.site, detail.site.night
+    assert (site.status, site.ice_at, site.alert_ids, site.weather_note) == (Status.NO_ICE, None, [], None)
+    assert site.lowest_c > 1
+    assert night.p_ice > 0.8
+    assert night.lowest_c < -3
+    assert providers.frost_at - HOUR < night.ice_at < providers.frost_at + 4 * HOUR
+    assert abs(night.ice_from - night.treat_by) == 1.5 * HOUR
+    assert night.until == detail.forecast[-1].time == clock.now + 24 * HOUR
+    assert detail.forecast[-1].air_temp_c == pytest.approx(-10, abs=0.5)
+
+
+def test_weather_brings_an_alert_that_the_readings_alone_would_not(
+    with_weather, open_room, providers, log, clock
+):
+    providers.frost_at = clock.now + HOUR
+    assert log(open_room(PLACED), "a", 5.5, "dry").status is Status.NO_ICE
+    site = with_weather().sites.get("a")
+    assert site.status is Status.ICE_LIKELY
+    assert site.ice_at < clock.now + 5 * HOUR
+
+
+def test_a_site_without_coordinates_says_so_and_ranks_after_one_that_will_ice(with_weather, log):
+    room = with_weather("0")
+    site = log(room, "0", 5.5, "dry")
+    assert (site.basis, site.weather_note, site.night) == ("nowcast", "the site has no coordinates", None)
+    assert [each.id for each in room.board().sites] == ["a", "0"]
+
+
+def test_stale_weather_is_dropped_though_no_poll_has_noticed(with_weather, providers, log, clock):
+    room = with_weather()
+    providers.answer = "silence"
+    clock.now += 12 * HOUR
+    site = log(room, "a", 2.0, "dry")
+    assert (site.basis, site.weather_note) == ("nowcast", "the weather forecast is stale")
+    assert (site.night, site.weather_at) == (None, None)
+    assert room.sites.detail("a").forecast[-1].lead_min == 360
+
+
+def test_a_failing_provider_has_a_banner_and_the_nowcast_goes_on(open_room, providers, log, eventually):
+    providers.answer = 503, b"", {}
+    room = open_room(PLACED, weather={"provider": "open-meteo", "url": providers.url})
+    room.start()
+    eventually(lambda: any("Open-Meteo answered HTTP 503" in each.text for each in room.board().banners))
+    site = log(room, "a", -2.0, "wet")
+    assert (site.status, site.weather_note) == (Status.FROZEN, "no weather forecast has arrived yet")
+    assert room.health().ok
+
+
+def test_after_a_restart_the_cache_serves_while_the_provider_is_down(with_weather, providers):
+    with_weather()
+    providers.answer = 503, b"", {}
+    assert with_weather().sites.get("a").night
+    assert len(providers.requests) == 1
+
+
+def test_the_nowcast_stands_while_the_heat_balance_loads_or_fails(with_weather, log, clock, monkeypatch):
+    room, forecast = with_weather(), icing.forecast
+    with monkeypatch.context() as patch:
+        patch.setattr(lanes, "heat_balance_loaded", Future)
+        assert log(room, "a", 5.0, "dry").weather_note == "the heat balance is still being loaded"
+    monkeypatch.setattr(icing, "forecast", lambda *a, **k: 1 / 0 if "weather" in k else forecast(*a, **k))
+    clock.now += HOUR / 4
+    site = log(room, "a", 4.7, "dry")
+    assert (site.status, site.basis) == (Status.NO_ICE, "nowcast")
+    assert site.weather_note.startswith("the heat balance failed")
+
+
+def treat(room, **salt):
+    room.sites.decide("a", NewDecision(action="treated", **salt), "kari")
+    room.refresh()
+    return room.sites.get("a")
+
+
+def test_logged_salt_is_shown_beside_the_warning_and_takes_nothing_from_it(open_room, log):
+    room = open_room("a")
+    before = log(room, "a", 0.6, "wet", per_hour=0.6)
+    assert treat(room).salt is None, "with no amount, it may have been ploughing"
+    after = treat(room, salt_g_m2=15)
+    assert after.salt.p_ice < before.p_ice / 2
+    assert (after.status, after.alert_ids) == (Status.ICE_LIKELY, before.alert_ids)
+    assert after.model_dump(exclude={"salt", "treated_at"}) == before.model_dump(
+        exclude={"salt", "treated_at"}
+    )
+    assert room.sites.detail("a").forecast[-1].p_ice_salted == after.salt.p_ice
+    assert treat(room, salt_g_m2=15).salt == after.salt, "one pass that was logged twice"
+    assert open_room("a").sites.get("a").salt == after.salt, "after a restart"
+
+
+@pytest.mark.parametrize(
+    ("celsius", "state", "more"),
+    [(0.5, "ice", {}), (0.5, "snow", {}), (-1.0, "wet", {}), (-1.5, "wet", {"freezing_point_c": -2.0})],
+)
+def test_salt_promises_nothing_against_what_is_seen_or_measured(celsius, state, more, open_room, log):
+    room = open_room("a")
+    before = log(room, "a", celsius, state, per_hour=0.6, **more)
+    after = treat(room, salt_g_m2=40)
+    assert (after.salt, after.status, after.p_ice) == (None, before.status, before.p_ice)
+    assert after.p_ice > 0.4
+    assert all(point.p_ice_salted is None for point in room.sites.detail("a").forecast)
+
+
+def test_a_camera_that_sees_water_makes_the_night_graver_and_withdraws_the_salt(
+    with_weather, providers, log, camera_model, frame
+):
+    providers.rain_mm = lambda time: 0.0
+    room = with_weather(
+        PLACED | {"id": "b", "camera": {"model": camera_model, "reliability": 1}, "station_reliability": 0.1}
+    )
+    room.sites.decide("b", NewDecision(action="treated", salt_g_m2=20), "kari")
+    dry = log(room, "b", 5.5, "dry")
+    assert dry.salt
+    assert dry.night.p_ice < dry.night.p_freeze
+    room.intake.picture("b", frame("wet"), "camera")
+    room.refresh()
+    detail = room.sites.detail("b")
+    assert detail.site.night.p_ice == detail.forecast[-1].p_ice == dry.night.p_freeze
+    assert detail.site.salt is None
+
+
+def test_a_duration_model_says_when_the_film_freezes_and_delays_nothing(open_room, log, tmp_path):
+    rows = pl.DataFrame({"mean_surface_temp_c": [-0.25 * (1 + each % 20) for each in range(40)]})
+    rows = rows.with_columns(minutes=90 + 10 * pl.col("mean_surface_temp_c"))
+    duration.fit(duration.Examples.from_frame(rows, "minutes"), "svr").save(tmp_path / "film")
+    plain = log(open_room("a"), "a", 0.6, "wet", per_hour=0.6)
+    room = open_room("a", icing={"duration_model": tmp_path / "film"})
+    detail = room.sites.detail("a")
+    assert (detail.site.status, detail.site.ice_at) == (plain.status, plain.ice_at)
+    assert HOUR < detail.film.frozen_at - plain.ice_at < 1.6 * HOUR
+    with pytest.raises(VerglasError, match="missing"):
+        open_room("a", icing={"duration_model": tmp_path / "missing"})
+
+
+@pytest.mark.parametrize(
+    ("rows", "state"),
+    [
+        (["0,dry,0"], "dry"),
+        (["0,,0"], "dry"),
+        (["0,sensor fault,0"], "unknown"),
+        (["0,sensor fault,0.4"], "wet"),
+        (["5,sensor fault,", "0,,0"], "unknown"),
+        (["5,snow,", "0,,0"], "snow"),
+        (["5,,0.3", "0,,0"], "unknown"),
+    ],
+)
+def test_a_film_of_nothing_makes_no_doubtful_road_dry(rows, state, open_room, clock):
+    room, lines = open_room("a"), ["station,time,surface_temp_c,surface_state,water_film_mm"]
+    for ago, rest in (row.split(",", 1) for row in rows):
+        lines.append(f"a,{(clock.now - timedelta(minutes=int(ago))).isoformat()},-2.{ago},{rest}")
+    room.intake.readings("\n".join(lines).encode(), "logger")
+    assert room.refresh().sites[0].sources[0].state == state
