@@ -1,14 +1,14 @@
-"""Accuracy and speed of the radar engine: python benchmarks/radar.py [SECTION ...]"""
+"""Accuracy and speed of the radar engine."""
 
-import sys
-import tempfile
+import time
+from datetime import UTC, datetime
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 import polars as pl
-from measure import best_seconds, reference_data, report, run_command
 
+from benchmarks.measure import best_seconds, cold_seconds, reference_data, report, run_command, slow
+from benchmarks.service_rig import Service
 from verglas import radar
 from verglas.radar.similarity.base import unit_range
 
@@ -42,7 +42,8 @@ def paper_baseline(log, model):
     return f"best of the paper's sweep {steady(best)}"
 
 
-def acconeer():
+def acconeer(_):
+    """Early sweeps against late, beside the paper's method."""
     log = road_sweeps()
     splits = {f"first {n}, from {n + 10} on": (n > SWEEP, n + 10 <= SWEEP) for n in (60, 40, 50, 70)}
     splits["from 46 on, first 36"] = (SWEEP >= 46, SWEEP < 36)
@@ -56,7 +57,8 @@ def acconeer():
         )
 
 
-def dead_channels():
+def dead_channels(_):
+    """Answers with channels blanked at random."""
     log = road_sweeps()
     model, unseen = radar.train(log.filter(SWEEP < 60)), log.filter(SWEEP >= 70)
     for count in (1, 10):
@@ -67,7 +69,8 @@ def dead_channels():
         report(f"Acconeer, {count} of 62 channels dead: wrong / unknown", figure)
 
 
-def angles():
+def angles(_):
+    """A mounting angle, and surfaces, never trained on."""
     from sklearn.neighbors import KNeighborsClassifier
 
     log = road_sweeps()
@@ -92,7 +95,9 @@ def angles():
     report(f"Acconeer, {others.height} sweeps of other surfaces: unknown / dry", figure)
 
 
-def teconer():
+def teconer(_):
+    """An optical sensor's drive, in time blocks."""
+
     def line(row):
         return f"{steady(row, 'balanced_accuracy')} / {row['missed_changes']}"
 
@@ -107,13 +112,15 @@ def teconer():
             figure = f"{auto['accuracy']:.3f} / {auto['wrongly_dry']} / {auto['delay_s']:.0f} s"
             beside = f"commonest label {rows['commonest label']['accuracy']:.3f} / 0"
             report("  accuracy / wrongly dry / median delay", figure, beside)
-            dry = result.decisions.filter(state="dry")
+            dry = result.decisions.filter(label="dry")
+            report("  labelled dry, but given as unknown", str(auto["doubted_dry"]), f"of {dry.height}")
             beside = f"share that was dry {(dry['truth'] == 'dry').mean():.3f}"
             figure = f"{dry['confidence'].mean():.3f} / {dry['confidence'].max():.3f}"
             report("  confidence in dry: mean / highest", figure, beside)
 
 
-def boreal():
+def boreal(_):
+    """A robot's motors on asphalt, snow and ice."""
     log = real("borealtc/tidy.csv.gz")
     mixed = log.filter(pl.col("label") != "flooring", recording="MIXED_00")
     model = radar.train(log.filter(pl.col("recording") != "MIXED_00"))
@@ -123,13 +130,17 @@ def boreal():
         steady(scored(mixed, model)["auto"]),
         f"always asphalt {share:.3f}",
     )
+    validated = {row["similarity"]: row["accuracy"] for row in model.scores["candidates"]}
+    figure, beside = (f"{validated[name]:.3f}" for name in (model.similarity.name, "commonest label"))
+    report("  held-out single-surface runs, as validated", figure, f"commonest label {beside}")
     answers = model.classify(log.filter(recording="MIXED_00")).filter(
         log.filter(recording="MIXED_00")["label"] == "flooring"
     )
     report("  flooring, never trained on: share unknown", f"{(answers['confidence'] == 0).mean():.3f}")
 
 
-def simulated():
+def simulated(_):
+    """What smoothing gains on a simulated winter of the paper's size."""
     log = radar.simulated_log()
     seen, unseen = log[: PAPER_SCALE * 7 // 10], log[PAPER_SCALE * 7 // 10 :]
     model = radar.train(seen)
@@ -149,7 +160,8 @@ def simulated():
         )
 
 
-def cosine():
+def cosine(_):
+    """The batch cosine search beside faiss and scikit-learn."""
     import faiss
     from sklearn.neighbors import NearestNeighbors
 
@@ -189,7 +201,8 @@ def cosine():
         )
 
 
-def stream():
+def stream(_):
+    """One streamed reading beside scikit-learn's predict."""
     from sklearn.svm import LinearSVC
 
     for channels in (16, 62):
@@ -202,7 +215,7 @@ def stream():
 
             def push(model=model, readings=readings):
                 follower = model.stream()
-                return [follower.push(reading, time) for reading, time in readings]
+                return [follower.push(reading, at) for reading, at in readings]
 
             def predict(peer=peer, readings=readings):
                 return [peer.predict(reading[None]) for reading, _ in readings]
@@ -216,34 +229,72 @@ def stream():
             )
 
 
-def commands():
-    with tempfile.TemporaryDirectory() as name:
-        folder, log = Path(name), radar.simulated_log()
-        for rows in (2000, PAPER_SCALE):
-            radar.simulated_log(rows).write_csv(folder / "log.csv")
-            for command in (("train", "-o"), ("classify", "--format", "csv", "--model")):
-                seconds, peak = run_command(
-                    "radar", command[0], folder / "log.csv", *command[1:], folder / "m.verglas"
-                )
-                report(f"radar {command[0]}, {rows} rows", f"{seconds:.1f} s, {peak:.0f} MB")
-        for copies in (9, 87):
-            with (folder / "long.csv").open("wb") as file:
-                for copy in range(copies):
-                    later = pl.col("time") + pl.duration(minutes=copy * PAPER_SCALE)
-                    log.with_columns(later).write_csv(file, include_header=not copy)
-            seconds, peak = run_command(
-                "radar", "classify", folder / "long.csv", "--model", folder / "m.verglas", "--format", "csv"
-            )
-            report(f"radar classify, {copies * PAPER_SCALE} rows", f"{seconds:.1f} s, {peak:.0f} MB")
+def commands(folder):
+    """Training and classifying by command and by library: small, the paper's size, and ten times that."""
+    log, path = folder / "log.csv", folder / "m.verglas"
+    train = ("radar", "train", log, "-o", path)
+    classify = ("radar", "classify", log, "-m", path, "--format", "csv")
+    for rows in (2000, PAPER_SCALE, 10 * PAPER_SCALE):
+        (frame := radar.simulated_log(rows)).write_csv(log)
+        for command in (train, classify):
+            is_small = rows < PAPER_SCALE
+            seconds, peak = min(run_command(*command) for _ in range(3 if is_small else 1))
+            beside = f"first run ever {cold_seconds(*command):.1f} s" if is_small else ""
+            report(f"radar {command[1]}, {rows:,} rows", f"{seconds:.2f} s, {peak:.0f} MB", beside)
+        jobs = partial(radar.Model.load(path).classify, frame), partial(pl.read_csv, log)
+        own, reading = best_seconds(*jobs, rounds=2)
+        report("  Model.classify", f"{own:.3f} s", f"Polars reads the CSV in {reading:.3f} s")
 
 
-SECTIONS = {
-    section.__name__: section
-    for section in (acconeer, dead_channels, angles, teconer, boreal, simulated, cosine, stream, commands)
-}
+@slow
+def long_log(folder):
+    """Memory on a log of ten million rows."""
+    log, path = radar.simulated_log(), folder / "m.verglas"
+    radar.train(log).save(path)
+    for copies in (9, 87):
+        with (folder / "long.csv").open("wb") as file:
+            for copy in range(copies):
+                later = pl.col("time") + pl.duration(minutes=copy * PAPER_SCALE)
+                log.with_columns(later).write_csv(file, include_header=not copy)
+        seconds, peak = run_command("radar", "classify", folder / "long.csv", "-m", path, "--format", "csv")
+        report(f"radar classify, {copies * PAPER_SCALE:,} rows", f"{seconds:.1f} s, {peak:.0f} MB")
 
-if __name__ == "__main__":
-    if unknown := set(sys.argv[1:]) - set(SECTIONS):
-        sys.exit(f"No section {', '.join(unknown)}. Choose from: {', '.join(SECTIONS)}.")
-    for chosen in sys.argv[1:] or SECTIONS:
-        SECTIONS[chosen]()
+
+def http(folder):
+    """Sweeps uploaded to the service: one, a day's, and ten days'."""
+    log = radar.simulated_log(20_000)
+    (model := radar.train(log, similarity="forest")).save(folder / "m.verglas")
+    sizes = (1, 1, 1440, 14_400)
+    server = Service(folder, pl.DataFrame({"station": ["S1"]}), None)
+    with (folder / "verglas.toml").open("a") as settings:
+        settings.write('\n[[sites]]\nid = "R1"\nstation = false\nradar = { model = "m.verglas" }\n')
+    ago = pl.duration(minutes=pl.len() - pl.int_range(pl.len()))
+    sweeps = log.head(sum(sizes)).select(*model.channels, time=datetime.now(UTC) - ago)
+    try:
+        server.start()
+        with server.client() as client:
+            for number, size in enumerate(sizes):
+                part = sweeps.slice(sum(sizes[:number]), size)
+                content, began = part.write_csv(), time.perf_counter()
+                receipt = client.post("/sites/R1/sweeps", content=content).raise_for_status().json()
+                figure = f"{(time.perf_counter() - began) * 1000:.0f} ms, {server.peak_mb():.0f} MB"
+                assert receipt["stored"] == size, receipt
+                beside = f"library {best_seconds(partial(model.classify, part))[0] * 1000:.1f} ms"
+                report(f"POST {size:,} sweeps" + ("" if number else ", opening the model"), figure, beside)
+    finally:
+        server.kill()
+
+
+SECTIONS = (
+    acconeer,
+    dead_channels,
+    angles,
+    teconer,
+    boreal,
+    simulated,
+    cosine,
+    stream,
+    commands,
+    long_log,
+    http,
+)

@@ -9,6 +9,7 @@ import polars as pl
 import pytest
 
 from verglas import radar
+from verglas.cases import CaseBase
 
 ROW = pl.int_range(pl.len())
 
@@ -225,3 +226,10 @@ def test_a_damaged_or_empty_recording_is_refused(classify, tmp_path):
     (tmp_path / "cut.h5").write_bytes((tmp_path / "empty.h5").read_bytes()[:900])
     assert "no readings" in classify(tmp_path / "empty.h5").err
     assert "damaged, or not an Acconeer" in classify(tmp_path / "cut.h5").err
+
+
+def test_a_model_never_replaces_a_case_base(verglas, training_log, tmp_path):
+    training_log.write_csv(log := tmp_path / "log.csv")
+    CaseBase.from_frame(pl.DataFrame({"km": [1, 2]})).save(base := tmp_path / "base.verglas")
+    assert "would be lost" in verglas("radar", "train", log, "-o", base).err
+    assert len(CaseBase.load(base)) == 2

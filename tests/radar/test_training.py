@@ -57,7 +57,7 @@ def test_recordings_are_held_out_whole_where_there_are_enough(spells):
 
 def test_labels_differ_by_neither_case_nor_spaces_and_blanks_are_skipped(spells):
     log = spells(("dry", 30), ("ice", 30)).with_columns(
-        label=pl.Series(["Dry", " dry ", ""] * 10 + ["ICE", "ice", None, "ICE", "ice", "ERROR"] * 5)
+        label=pl.Series(["Dry", " dry ", ""] * 10 + ["ICE", "ice.", None, "ICE", "\uff49ce", "ERROR"] * 5)
     )
     assert radar.train(log, similarity="bayes").training["readings"] == {"Dry": 20, "ICE": 20}
 

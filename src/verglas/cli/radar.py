@@ -9,7 +9,7 @@ import typer
 
 from verglas.cli.destinations import check_destination
 from verglas.cli.messages import progress_bar, say
-from verglas.cli.options import Format, FormatOption, OutputOption, PlotOption, SeedOption
+from verglas.cli.options import Format, FormatOption, ModelOption, OutputOption, PlotOption, SeedOption
 from verglas.cli.table_options import DateOrderOption, MapOption, MappingOption, TimezoneOption, read_options
 from verglas.errors import VerglasError
 
@@ -25,7 +25,6 @@ app = typer.Typer(
 Logs = Annotated[
     list[Path], typer.Argument(metavar="LOG...", help="Tables, Acconeer HDF5 files or folders; - for a pipe.")
 ]
-ModelOption = Annotated[Path, typer.Option("--model", help="A model from 'radar train'.")]
 SimilarityOption = Annotated[
     Literal["auto", "cosine", "bayes", "svm", "forest", "history"],
     typer.Option(case_sensitive=False, help="How readings are compared; auto validates all."),
@@ -59,7 +58,7 @@ def train(
     from verglas import radar
 
     states = _states(state)
-    _protect(output, logs, mapping)
+    _protect(output, logs, mapping, kind="radar")
     log = radar.read_log(logs, read_options(map, mapping, timezone, date_order))
     say(*log.notes)
     with progress_bar() as progress:
@@ -91,7 +90,7 @@ def add(
     from verglas import radar
 
     states = _states(state)
-    _protect(output, logs, mapping, model)
+    _protect(output, logs, mapping, model, kind="radar")
     old = radar.Model.load(model)
     options = read_options(map, mapping, timezone, date_order)
     log = radar.read_log(logs, options, channels=old.channels, label=label)
@@ -149,7 +148,9 @@ def evaluate(
     logs: Logs,
     model: Annotated[
         Path | None,
-        typer.Option("--model", help="Score this model. Without one, train for each held-out part."),
+        typer.Option(
+            "--model", "-m", metavar="M", help="Score this model. Without one, train for each held-out part."
+        ),
     ] = None,
     blocks: Annotated[int, typer.Option(min=2, max=100, help="How many parts to hold out in turn.")] = 8,
     hold_out: Annotated[
@@ -238,10 +239,10 @@ def _states(pairs: list[str] | None) -> dict[str, str]:
     return states
 
 
-def _protect(output: Path, logs: list[Path], *others: Path | None) -> None:
+def _protect(output: Path, logs: list[Path], *others: Path | None, kind: str | None = None) -> None:
     from verglas.radar.sources import log_files
 
-    check_destination(output, [*logs, *(path for path, _ in log_files(logs)), *others])
+    check_destination(output, [*logs, *(path for path, _ in log_files(logs)), *others], kind)
 
 
 def _save(model: "Model", output: Path, style: Format) -> None:

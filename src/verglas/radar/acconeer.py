@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterator
 from datetime import timedelta
+from math import prod
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,14 @@ from verglas.readings import parse_time
 # The A111 samples every 0.484 mm, far finer than its pulse; about 1 cm of range makes one channel.
 _CHANNEL_M = 20 * 0.000484
 _VALUES_AT_ONCE = 2_000_000
+MAX_POINTS = 16_384
+# Sweeps pack to about a half. HDF5 also lets a tiny file declare any amount of data that it does not hold.
+MAX_PACKING_RATIO = 100
+_ALWAYS_ALLOWED_BYTES = 16 * 2**20
+_DAMAGE = (
+    *(OSError, LookupError, TypeError, ValueError, AttributeError, ArithmeticError, RuntimeError),
+    pl.exceptions.PolarsError,
+)
 
 
 def read_recording(path: Path, timezone: str | None = None) -> Iterator[pl.DataFrame]:
@@ -30,13 +39,14 @@ def read_recording(path: Path, timezone: str | None = None) -> Iterator[pl.DataF
     sweeps = 0
     try:
         with h5py.File(path, "r") as file:
+            _check_self_contained(file, path.stat().st_size)
             for suffix, part in _a111(file) if "data" in file else _a121(file, timezone):
                 sweeps += part.height
                 about = {"recording": pl.lit(path.stem + suffix), "label": pl.lit(label)}
                 yield part.select("time", **about).hstack(part.drop("time"))
     except VerglasError:
         raise
-    except (OSError, LookupError, TypeError, ValueError, AttributeError, pl.exceptions.PolarsError) as error:
+    except _DAMAGE as error:
         raise VerglasError(
             f"{path}: damaged, or not an Acconeer A111 or A121 recording ({error}). Copy it again, or export "
             "its sweeps as a table."
@@ -45,11 +55,30 @@ def read_recording(path: Path, timezone: str | None = None) -> Iterator[pl.DataF
         raise VerglasError(f"{path}: no readings: the recording holds no sweeps.")
 
 
+def _check_self_contained(file: Any, file_bytes: int) -> None:
+    """Refuse a file that points to other files, or that claims far more data than it can hold."""
+    names: list[str] = []
+    file.visit_links(names.append)
+    if any(isinstance(file.get(name, getlink=True), h5py.ExternalLink) for name in names):
+        raise ValueError("it holds a link to another file")
+    datasets = [part for part in map(file.get, names) if isinstance(part, h5py.Dataset)]
+    if any(dataset.is_virtual or dataset.external for dataset in datasets):
+        raise ValueError("its data lies in other files")
+    # A chunk is unpacked whole, and may be larger than its dataset.
+    claimed = sum(
+        max(prod(dataset.shape or ()), prod(dataset.chunks or ())) * dataset.dtype.itemsize
+        for dataset in datasets
+    )
+    if claimed > _ALWAYS_ALLOWED_BYTES + MAX_PACKING_RATIO * file_bytes:
+        raise ValueError(f"it unpacks to more than the limit of {MAX_PACKING_RATIO} times its size")
+
+
 def _a111(file: Any) -> Iterator[tuple[str, pl.DataFrame]]:
-    data, flags = file["data"], json.loads(file["data_info"][()])
-    step_m = json.loads(file["session_info"][()]).get("step_length_m") or _CHANNEL_M
+    data, flags = file["data"], json.loads(_text(file, "data_info"))
+    step_m = json.loads(_text(file, "session_info")).get("step_length_m") or _CHANNEL_M
+    parts = _slices([data])
     edges = np.arange(0, data.shape[-1], max(1, round(_CHANNEL_M / step_m)))
-    for rows in _slices([data]):
+    for rows in parts:
         strength = np.abs(data[rows]).astype(np.float64)
         if strength.ndim == 4:  # The sparse service has several sweeps to a frame.
             strength = strength.mean(axis=2)
@@ -59,9 +88,14 @@ def _a111(file: Any) -> Iterator[tuple[str, pl.DataFrame]]:
             time = pl.Series(np.round(file["sample_times"][rows] * 1e6), nan_to_null=True).cast(pl.Int64)
             time = time.cast(pl.Datetime("us", "UTC"))
         else:
-            rate = json.loads(file["sensor_config_dump"][()]).get("update_rate") or 1.0
+            rate = json.loads(_text(file, "sensor_config_dump")).get("update_rate") or 1.0
             time = pl.Series((rows.start + np.arange(len(pooled))) / rate)
         yield "", _sweeps(time, _flagged(flags[rows], "data_saturated"), pooled.reshape(len(pooled), -1))
+
+
+def _text(file: Any, name: str) -> str:
+    """Asking for text makes h5py check the type. HDF5 crashes on reading some damaged ones."""
+    return str(file[name].asstr()[()])
 
 
 def _flagged(flags: list[list[dict[str, bool]]], name: str) -> list[bool]:
@@ -70,7 +104,7 @@ def _flagged(flags: list[list[dict[str, bool]]], name: str) -> list[bool]:
 
 def _a121(file: Any, timezone: str | None) -> Iterator[tuple[str, pl.DataFrame]]:
     sessions = _numbered(file["sessions"], "session_") if "sessions" in file else [file["session"]]
-    ticks_per_second = json.loads(file["server_info"][()])["ticks_per_second"]
+    ticks_per_second = json.loads(_text(file, "server_info"))["ticks_per_second"]
     first_tick = None
     for number, session in enumerate(sessions):
         groups = _numbered(session, "group_")
@@ -83,7 +117,7 @@ def _a121(file: Any, timezone: str | None) -> Iterator[tuple[str, pl.DataFrame]]
             first_tick = ticks[0] if first_tick is None else first_tick
             time = pl.Series((ticks - first_tick) / ticks_per_second)
             if timezone:
-                start = parse_time(file["timestamp"].asstr()[()], timezone)
+                start = parse_time(_text(file, "timestamp"), timezone)
                 time = pl.Series([start + timedelta(seconds=seconds) for seconds in time])
             suffix = f"/{number}" if len(sessions) > 1 else ""
             yield suffix, _sweeps(time, saturated.tolist(), np.hstack(strength))
@@ -94,7 +128,7 @@ def _numbered(group: Any, prefix: str) -> list[Any]:
 
 
 def _slices(datasets: list[Any]) -> Iterator[slice]:
-    per_row = sum(int(np.prod(dataset.shape[1:])) for dataset in datasets)
+    per_row = sum(prod(dataset.shape[1:]) for dataset in datasets)
     if not 0 < per_row <= _VALUES_AT_ONCE:
         raise ValueError(f"a frame holds {per_row} values")
     rows, step = min(map(len, datasets)), _VALUES_AT_ONCE // per_row
@@ -102,5 +136,7 @@ def _slices(datasets: list[Any]) -> Iterator[slice]:
 
 
 def _sweeps(time: pl.Series, saturated: list[bool], values: Floats) -> pl.DataFrame:
+    if values.shape[1] > MAX_POINTS:
+        raise ValueError(f"a sweep gives {values.shape[1]:,} channels, and the limit is {MAX_POINTS:,}")
     channels = pl.DataFrame(values, [f"ch{number:02}" for number in range(values.shape[1])], orient="row")
     return pl.DataFrame({"time": time, "saturated": saturated}).hstack(channels)

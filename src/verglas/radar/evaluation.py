@@ -12,7 +12,7 @@ from verglas.radar.channels import choose_channels
 from verglas.radar.compiled import Floats, Integers
 from verglas.radar.examples import Examples, clock_of, counted_steps, label_codes, labelled
 from verglas.radar.folds import time_blocks, whole_recordings
-from verglas.radar.labels import states_of
+from verglas.radar.labels import label_key, states_of
 from verglas.radar.log import Readings
 from verglas.radar.metrics import score
 from verglas.radar.model import Model
@@ -59,7 +59,7 @@ class _Experiment:
             (list(model.channels), []) if model else choose_channels(measured, channels)
         )
         spellings = [*self.log["label"].drop_nulls().unique().sort(), *(model.labels if model else ())]
-        self.labels = list({label.lower(): label for label in spellings}.values())
+        self.labels = list({label_key(label): label for label in spellings}.values())
         self.truth = label_codes(self.log["label"], self.labels, -1)
         self.readings = Readings.of(self.log, self.channels)
 

@@ -9,6 +9,7 @@ import polars as pl
 from verglas.errors import VerglasError
 from verglas.radar.compiled import Flags, Floats, Integers
 from verglas.radar.history import fresh_history, history_step
+from verglas.radar.labels import label_key
 from verglas.radar.log import Readings, time_order
 from verglas.radar.screen import GAP_STEPS, Screen, ScreenMemory, screen_readings
 from verglas.radar.screen_fit import fit_screen, transients
@@ -28,16 +29,22 @@ def labelled(log: pl.DataFrame) -> pl.DataFrame:
     label = pl.col("label").cast(pl.String).str.strip_chars()
     # A sensor that fails writes "ERROR" in every column, its verdict included.
     label = pl.when(~label.str.to_lowercase().is_in(["", "error"])).then(label)
-    log = log.with_columns(label.first().over(label.str.to_lowercase()))
+    log = log.with_columns(label)
+    log = log.with_columns(pl.col("label").first().over(pl.lit(label_keys(log["label"]))))
     if log["label"].null_count() == log.height:
         raise VerglasError("The log has no labelled readings. Fill in the 'label' column.")
     return log[time_order(log)]
 
 
+def label_keys(labels: pl.Series) -> pl.Series:
+    """`label_key` of each."""
+    return labels.replace({label: label_key(label) for label in labels.drop_nulls().unique()})
+
+
 def label_codes(labels: pl.Series, known: Sequence[str], otherwise: int) -> Integers:
-    """Each label's place in ``known``, whatever its case."""
-    places = {label.lower(): code for code, label in enumerate(known)}
-    codes = labels.str.to_lowercase().replace_strict(places, default=otherwise, return_dtype=pl.Int64)
+    """Each label's place in ``known``, however it is spelt."""
+    places = {label_key(label): code for code, label in enumerate(known)}
+    codes = label_keys(labels).replace_strict(places, default=otherwise, return_dtype=pl.Int64)
     return codes.to_numpy(writable=True)
 
 

@@ -1,6 +1,7 @@
 """From the user's own labels to the shared states."""
 
 import re
+import unicodedata
 from collections.abc import Mapping, Sequence
 
 from verglas.errors import VerglasError
@@ -13,6 +14,11 @@ _JOINING = {"and", "or", "on", "with", "to"}
 _DENYING = {"no", "not", "non", "free", "without", "never", "un"}
 
 
+def label_key(label: str) -> str:
+    """What spellings of one label share, whatever their case, letter width or closing full stop."""
+    return unicodedata.normalize("NFKC", label).casefold().removesuffix(".")
+
+
 def states_of(labels: Sequence[str], given: Mapping[str, str] | None = None) -> list[State]:
     """Return each label's state: the ``given`` one, or what its words say.
 
@@ -23,16 +29,16 @@ def states_of(labels: Sequence[str], given: Mapping[str, str] | None = None) -> 
     ['dry', 'snow', 'unknown', 'snow']
     """
     chosen = _checked(labels, given or {})
-    states = [chosen.get(label.casefold()) or _said_by(label) for label in labels]
+    states = [chosen.get(label_key(label)) or _said_by(label) for label in labels]
     mixture = worst([State.UNKNOWN, *states])
     return [
-        mixture if label.casefold() not in chosen and _is_bare_mixture(label) else state
+        mixture if label_key(label) not in chosen and _is_bare_mixture(label) else state
         for label, state in zip(labels, states, strict=True)
     ]
 
 
 def _words(label: str) -> list[str]:
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", label).casefold()
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", unicodedata.normalize("NFKC", label)).casefold()
     return [word for word in re.findall(r"[^\W\d_]+", _PAVING.sub(" ", spaced)) if word not in _JOINING]
 
 
@@ -52,10 +58,10 @@ def _said_by(label: str) -> State:
 
 
 def _checked(labels: Sequence[str], given: Mapping[str, str]) -> dict[str, State]:
-    known = {label.casefold() for label in labels}
+    known = {label_key(label) for label in labels}
     for label, state in given.items():
-        if label.casefold() not in known:
+        if label_key(label) not in known:
             raise VerglasError(f"No reading is labelled '{label}'. The labels are: {', '.join(labels)}.")
         if state.casefold() not in set(State):
             raise VerglasError(f"'{state}' is not a state. Map '{label}' to one of: {', '.join(State)}.")
-    return {label.casefold(): State(state.casefold()) for label, state in given.items()}
+    return {label_key(label): State(state.casefold()) for label, state in given.items()}

@@ -6,6 +6,8 @@ import numpy as np
 import polars as pl
 
 from verglas import plotting
+from verglas.radar.examples import label_keys
+from verglas.radar.labels import label_key
 
 _MOST_POINTS = 4000
 
@@ -13,15 +15,15 @@ _MOST_POINTS = 4000
 def plot_probabilities(decisions: pl.DataFrame, path: str | Path, zone: str = "UTC") -> None:
     """Draw ``Evaluation.decisions``, a panel for each label."""
     labels = sorted(name.removeprefix("p_") for name in decisions.columns if name.startswith("p_"))
-    truth = decisions["truth"].str.to_lowercase()
+    truth = label_keys(decisions["truth"])
     declined = (decisions["confidence"] == 0).to_numpy()
-    wrong = (decisions["label"].str.to_lowercase() != truth).fill_null(False).to_numpy() & ~declined
+    wrong = (label_keys(decisions["label"]) != truth).fill_null(False).to_numpy() & ~declined
     along = np.arange(decisions.height)
     with plotting.figure(path, 11, 1.3 + 1.25 * len(labels)) as figure:
         panels = figure.subplots(len(labels), sharex=True, squeeze=False)[:, 0]
         for panel, label in zip(panels, labels, strict=True):
             probability = decisions[f"p_{label}"].to_numpy()
-            is_true = (truth == label.lower()).fill_null(False).to_numpy()
+            is_true = (truth == label_key(label)).fill_null(False).to_numpy()
             edges = np.flatnonzero(np.diff(is_true, prepend=False, append=False)).reshape(-1, 2)
             spells = [(begin - 0.5, end - begin) for begin, end in edges]
             panel.broken_barh(spells, (0, 1), color=plotting.SKY, alpha=0.25, lw=0, label="the true label")

@@ -7,10 +7,11 @@ import numpy as np
 import polars as pl
 
 from verglas.errors import VerglasError
+from verglas.modelfile.description import period_of
 from verglas.progress import Progress, silent
 from verglas.radar.channels import choose_channels
 from verglas.radar.examples import Examples, labelled
-from verglas.radar.labels import states_of
+from verglas.radar.labels import label_key, states_of
 from verglas.radar.log import NOT_CHANNELS, clock_kind, require_channels
 from verglas.radar.metrics import score
 from verglas.radar.model import Model
@@ -64,7 +65,7 @@ def train(
             "like it."
         )
     training = {
-        **_period(log),
+        **period_of(log),
         "readings": counts,
         "filtered_out": log.height - len(examples.codes),
         "similarity": similarity,
@@ -126,15 +127,8 @@ def add_readings(
 
 def states_in_use(states: Mapping[str, str], log: pl.DataFrame) -> dict[str, str]:
     """The part of a mapping of labels to states that concerns ``log``."""
-    used = {label.casefold() for label in log["label"].drop_nulls().unique()}
-    return {label: state for label, state in states.items() if label.casefold() in used}
-
-
-def _period(log: pl.DataFrame) -> dict[str, str]:
-    if clock_kind(log) != "dates and times":
-        return {}
-    first, last = log.select(first=pl.col("time").min(), last=pl.col("time").max()).row(0)
-    return {"from": first.isoformat(), "until": last.isoformat()}
+    used = {label_key(label) for label in log["label"].drop_nulls().unique()}
+    return {label: state for label, state in states.items() if label_key(label) in used}
 
 
 def _notes(counts: dict[str, int], states: list[State], rows: int) -> list[str]:
