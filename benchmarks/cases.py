@@ -1,15 +1,15 @@
-"""Accuracy and speed of the case base. Sections: accuracy, search, build, exports (all by default)."""
+"""Accuracy and speed of the case base."""
 
-import sys
-import tempfile
+import time
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 import polars as pl
-from measure import best_seconds, reference_data, report, run_command
 from threadpoolctl import threadpool_limits
 
+from benchmarks.measure import best_seconds, cold_seconds, reference_data, report, run_command
+from benchmarks.service_rig import Service
 from verglas.cases import CaseBase, evaluation
 
 EXAMPLES = Path(__file__).parent.parent / "examples" / "cases"
@@ -21,6 +21,7 @@ CATEGORIES = {
 }
 # Table 1 of the paper.
 WEIGHTS = dict(zip([*NUMBERS, *CATEGORIES], [0.209, 0.258, 0.214, 0.154, 0.046, 0.119], strict=True))
+QUERY = {"route": "3", "km": 108.3, "time": "2021-01-05 08:30", "type": "type 1"}
 
 
 def simulated(count, seed):
@@ -62,6 +63,7 @@ def each_of(queries, answer):
 
 
 def search(_):
+    """The exact top 50 beside a NumPy scan."""
     for count, asked, rounds in ((3542, 300, 30), (50_000, 200, 5), (1_000_000, 100, 3)):
         frame, queries = simulated(count, 1), simulated(asked, 2).to_dicts()
         nearest, scan = partial(CaseBase.from_frame(frame, WEIGHTS).nearest, k=50), numpy_scan(frame)
@@ -74,6 +76,7 @@ def search(_):
 
 
 def accuracy(folder):
+    """Clearance times on Taiwan's freeways, and the paper's experiment."""
     from sklearn.ensemble import HistGradientBoostingRegressor
 
     past, later = (
@@ -82,26 +85,19 @@ def accuracy(folder):
     base, answers = folder / "taiwan.verglas", folder / "answers.csv"
     build = ("cases", "build", past, "--outcome", "clearance_min", "-o", base)
     estimate = ("cases", "estimate", base, later, "--format", "csv")
-    similar = ("cases", "similar", base, "route=國1", "km=K108+300", "time=08:30", "type=roll")
-    for name, command in (
-        ("build, 17,705 cases", build),
-        ("estimate, 3,700 rows", estimate),
-        ("similar", similar),
-    ):
-        seconds, megabytes = min(
-            run_command(*command, output=answers if command is estimate else None) for _ in range(2)
-        )
+    for name, command in (("build, 17,705 cases", build), ("estimate, 3,700 rows", estimate)):
+        seconds, megabytes = run_command(*command, output=answers)
         report(f"Command {name}", f"{seconds:.1f} s, {megabytes:.0f} MB")
 
     train, test, got = pl.read_csv(past), pl.read_csv(later), pl.read_csv(answers)
     truth = test["clearance_min"]
-    time = pl.col("time").str.head(16).str.to_datetime("%Y-%m-%dT%H:%M")
+    clock = pl.col("time").str.head(16).str.to_datetime("%Y-%m-%dT%H:%M")
     table = (
         pl.concat([train, test])
         .with_columns(
             pl.col(pl.String).exclude("time").rank("dense"),
-            time=time.dt.hour() + time.dt.minute() / 60,
-            weekday=time.dt.weekday(),
+            time=clock.dt.hour() + clock.dt.minute() / 60,
+            weekday=clock.dt.weekday(),
         )
         .drop("clearance_min")
     )
@@ -126,7 +122,9 @@ def accuracy(folder):
     )
 
     opened = CaseBase.load(base)
-    for row in evaluation.score_estimates(opened, opened.read(later)[0]).to_dicts()[:-1]:
+    for row in evaluation.score_estimates(
+        evaluation.later_estimates(opened, opened.read(later)[0])
+    ).to_dicts()[:-1]:
         report(
             f"  {row['method']}",
             f"{row['mae']:.2f} min",
@@ -146,38 +144,76 @@ def accuracy(folder):
             f"{row['matching_degree']:.4f}",
             beside,
         )
-    query = {"route": "國1", "km": 108.3, "time": "2024-01-05 08:30", "type": "roll"}
-    jobs = (partial(opened.advise, query), partial(opened.retain, query | {"clearance_min": 40}))
-    for name, seconds in zip(("advise", "retain"), best_seconds(*jobs), strict=True):
-        report(f"Library {name}", f"{seconds * 1000:.1f} ms")
 
 
-def build(folder):
-    table, base = folder / "simulated.csv", folder / "simulated.verglas"
-    for count in (50_000, 200_000, 800_000):
-        frame, random = simulated(count, 3), np.random.default_rng(4)
-        frame.select(
-            "type",
-            "severity",
-            "weather",
-            time=pl.datetime(2020, 1, 1)
-            + pl.duration(days=pl.col("day").cast(int), minutes=pl.col("minute").cast(int)),
-            route=pl.Series(random.integers(1, 12, count)),
-            km=pl.col("post").round(1),
-            clearance_min=(
-                pl.col("type").rank("dense") * pl.Series(random.lognormal(2.3, 0.7, count))
-            ).round(),
-        ).write_csv(table)
-        seconds, megabytes = run_command("cases", "build", table, "-o", base)
-        opening = best_seconds(partial(CaseBase.load, base), rounds=2)[0]
-        report(
-            f"Command build, {count:,} simulated cases with an outcome",
-            f"{seconds:.1f} s, {megabytes:.0f} MB",
-            f"opens in {opening:.2f} s",
-        )
+def simulated_export(count):
+    frame, random = simulated(count, 3), np.random.default_rng(4)
+    since = pl.duration(days=pl.col("day").cast(int), minutes=pl.col("minute").cast(int))
+    return frame.select(
+        *CATEGORIES,
+        time=pl.datetime(2020, 1, 1) + since,
+        route=pl.Series(random.integers(1, 12, count)),
+        km=pl.col("post").round(1),
+        clearance_min=(pl.col("type").rank("dense") * pl.Series(random.lognormal(2.3, 0.7, count))).round(),
+    )
+
+
+def commands(folder):
+    """Every command, and the library, on simulated bases from small to very large."""
+    table, rows, base = folder / "simulated.csv", folder / "rows.csv", folder / "simulated.verglas"
+    simulated_export(100).write_csv(rows)
+    pairs = [f"{name}={value}" for name, value in QUERY.items()]
+    each = {
+        "build": (table, "-o", base, "--force"),
+        "similar": (base, *pairs),
+        "estimate": (base, rows),
+        "hotspots": (base,),
+        "add": (base, *pairs, "clearance_min=40"),
+    }
+    for count in (600, 20_000, 200_000, 800_000):
+        simulated_export(count).write_csv(table)
+        for verb, arguments in each.items():
+            command, is_small = ("cases", verb, *arguments), count < 1000
+            seconds, megabytes = min(run_command(*command) for _ in range(3 if is_small else 1))
+            beside = f"first run ever {cold_seconds(*command):.1f} s" if is_small else ""
+            report(f"cases {verb}, {count:,} cases", f"{seconds:.2f} s, {megabytes:.0f} MB", beside)
+        opened = CaseBase.load(base)
+        jobs = partial(CaseBase.load, base), partial(opened.advise, QUERY), partial(opened.retain, QUERY)
+        figure = " / ".join(f"{seconds * 1000:.0f}" for seconds in best_seconds(*jobs, rounds=2))
+        report("  library load / advise / retain", f"{figure} ms")
+
+
+def http(folder):
+    """Logging an incident, which finds its similar cases, and closing it, which keeps it."""
+
+    def post(client, path, **content):
+        began = time.perf_counter()
+        reply = client.post(path, **content).raise_for_status().json()
+        return reply, (time.perf_counter() - began) * 1000
+
+    incident = {"site_id": "S1", "facts": {"type": QUERY["type"]}}
+    for count in (20_000, 200_000):
+        (room := folder / str(count)).mkdir()
+        server = Service(room, pl.DataFrame({"station": ["S1"], "route": ["3"], "km": [108.3]}), None)
+        try:
+            server.start()
+            with server.client() as client:
+                _, importing = post(client, "/cases", content=simulated_export(count).write_csv())
+                report(f"POST {count:,} cases", f"{importing / 1000:.1f} s, {server.peak_mb():.0f} MB")
+                logged = [post(client, "/incidents", json=incident) for _ in range(5)]
+                assert all(len(reply["similar"]) == 5 for reply, _ in logged)
+                closed = [
+                    post(client, f"/incidents/{reply['incident']['id']}/close", json={})
+                    for reply, _ in logged
+                ]
+                figure = " / ".join(f"{np.median([ms for _, ms in each]):.0f}" for each in (logged, closed))
+                report("  log an incident / close it", f"{figure} ms, {server.peak_mb():.0f} MB")
+        finally:
+            server.kill()
 
 
 def exports(folder):
+    """Building from each real export as published."""
     for mapping in sorted(EXAMPLES.glob("*.toml")):
         data, base = reference_data() / "incidents" / mapping.stem, folder / f"{mapping.stem}.verglas"
         sources = sorted(data.glob("*.xlsx")) or [data]
@@ -189,8 +225,4 @@ def exports(folder):
         )
 
 
-if __name__ == "__main__":
-    sections = {section.__name__: section for section in (accuracy, search, build, exports)}
-    with tempfile.TemporaryDirectory() as scratch:
-        for chosen in sys.argv[1:] or sections:
-            sections[chosen](Path(scratch))
+SECTIONS = (accuracy, search, commands, http, exports)

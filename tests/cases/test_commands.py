@@ -53,7 +53,8 @@ def test_hotspots_and_evaluate(verglas, accidents, tmp_path):
     spots = verglas("cases", "hotspots", path, "--route", "e6", "--plot", plot, "--format", "csv").csv()
     assert spots.select("route", "km").row(0) == ("E6", 42)
     assert plot.read_bytes().startswith(b"\x89PNG")
-    scores = verglas("cases", "evaluate", path, "--format", "csv").csv()
+    scores = verglas("cases", "evaluate", path, "--plot", tmp_path / "errors.svg", "--format", "csv").csv()
+    assert "Mean absolute error on 80 later cases" in (tmp_path / "errors.svg").read_text()
     assert scores["test"].to_list() == ["estimates"] * 4 + ["retrieval"] * 3
 
 

@@ -7,6 +7,10 @@ from verglas.cases.trees import Trees
 from verglas.errors import VerglasError
 
 
+def scores_of(base, later=None):
+    return evaluation.score_estimates(evaluation.later_estimates(base, later))
+
+
 @pytest.fixture(scope="module")
 def base(accidents):
     return CaseBase.from_frame(accidents(2000))
@@ -39,7 +43,7 @@ def test_an_estimate_is_near_the_truth_and_comes_with_the_responses(base):
 
 
 def test_correction_beats_the_baselines(base):
-    errors = dict(evaluation.score_estimates(base).select("method", "mae").rows())
+    errors = dict(scores_of(base).select("method", "mae").rows())
     assert errors["this base"] < errors["entropy weights"] < errors["median of all cases"]
 
 
@@ -113,8 +117,8 @@ def test_an_interval_from_a_few_cases_is_called_untested(base, small):
 def test_cases_that_the_base_holds_are_not_scored(accidents, columns):
     past, later = accidents(60).select(columns), accidents(10, seed=1).select(columns)
     base = CaseBase.from_frame(past)
-    scores = evaluation.score_estimates(base, base.read(pl.concat([past, later]))[0])
-    assert scores.equals(evaluation.score_estimates(base, base.read(later)[0]))
+    scores = scores_of(base, base.read(pl.concat([past, later]))[0])
+    assert scores.equals(scores_of(base, base.read(later)[0]))
     assert scores["cases"][0] == 10
     with pytest.raises(VerglasError, match="already holds"):
-        evaluation.score_estimates(base, base.read(past)[0])
+        scores_of(base, base.read(past)[0])

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
 
-from verglas.cases import CaseBase
+from verglas.cases import CaseBase, picking
 from verglas.errors import VerglasError
 
 
@@ -165,3 +165,22 @@ def test_a_nearly_empty_case_does_not_come_first():
     advice = base.advise({"a": 2, "b": "x", "c": "p", "d": 9})
     assert advice.cases.select("id", "similarity").rows() == [("near", 0.99), ("bare", 0.5), ("far", 0.01)]
     assert advice.shares.row(1) == (0.5, None, None, None)
+
+
+def test_a_full_stop_makes_no_other_category_even_in_a_base_that_kept_it(tmp_path):
+    base = CaseBase.from_frame(pl.DataFrame({"type": ["Misc.", "Elk"]}))
+    assert base.nearest({"type": "elk."}, 1).select("type", "similarity").row(0) == ("Elk", 1)
+    places = base.contents.model.features[0].places
+    places["misc."] = places.pop("misc")
+    base.save(tmp_path / "old.verglas")
+    found = CaseBase.load(tmp_path / "old.verglas").nearest({"type": "Misc."}, 1)
+    assert found.select("type", "similarity").row(0) == ("Misc.", 1)
+
+
+def test_a_polars_without_the_inner_calls_gives_the_same_frame(accidents, monkeypatch):
+    contents, query = CaseBase.from_frame(accidents(50)).contents, {"km": 12.0, "type": "Rollover"}
+    expected = CaseBase(contents).nearest(query)
+    monkeypatch.setattr(picking, "_inner_calls_work", picking._inner_calls_work.__wrapped__)
+    monkeypatch.delattr("polars._plr.PySeries")
+    assert not picking._inner_calls_work()
+    assert CaseBase(contents).nearest(query).equals(expected)

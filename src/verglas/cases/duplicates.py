@@ -63,7 +63,7 @@ def without_repeats(
 
 def report_keys(layout: Layout, columns: list[str]) -> list[str]:
     """The columns in which reports of one accident agree."""
-    keys = list(layout.mapping.same_case) or ["id", "time"]
+    keys = list(dict.fromkeys(layout.mapping.same_case)) or ["id", "time"]
     return keys if {*keys} <= {*columns} else []
 
 

@@ -14,21 +14,25 @@ from verglas.cases.learning import MIN_TO_HOLD_OUT, Model, fit, learn, outcomes_
 from verglas.cases.roles import Role
 from verglas.cases.subbases import root_size_picks
 from verglas.errors import VerglasError
+from verglas.progress import Progress, silent
 
+THIS_BASE = "this base"
 _PAPER_QUERIES = 40
 _READ_BY_A_PERSON = 10
 
 
 def can_hold_out(base: CaseBase) -> bool:
-    """Whether `score_estimates` can do without a table of later cases."""
+    """Whether `later_estimates` can do without a table of later cases."""
     return bool(base.layout.outcome and base.cases[base.layout.outcome].count() >= MIN_TO_HOLD_OUT)
 
 
-def score_estimates(base: CaseBase, later: pl.DataFrame | None = None) -> pl.DataFrame:
-    """Mean absolute error and interval coverage on ``later`` cases, as `CaseBase.read` gives them.
+def later_estimates(
+    base: CaseBase, later: pl.DataFrame | None = None, progress: Progress = silent
+) -> pl.DataFrame:
+    """``method, truth, estimate, low, high`` for ``later`` cases, by the base and by simpler methods.
 
-    Those that the base holds are left out. Without any, the base is fitted again on its older four
-    fifths and scored on the newest fifth.
+    ``later`` is as `CaseBase.read` gives it, and cases that the base holds are left out. Without any, the
+    base is fitted again on its older four fifths, and estimates the newest fifth.
     """
     roles, outcome, model = base.layout.roles, base.layout.outcome, base.contents.model
     if not outcome or not base.cases[outcome].count():
@@ -39,7 +43,7 @@ def score_estimates(base: CaseBase, later: pl.DataFrame | None = None) -> pl.Dat
             raise VerglasError(f"Scoring needs {MIN_TO_HOLD_OUT} closed cases, or a table of later ones.")
         times = base.layout.having(Role.TIME)
         past, later = split_by_age(past.sort(times, maintain_order=True) if times else past)
-        model = learn(past, roles, outcome, base.contents.training["weights"])
+        model = learn(past, roles, outcome, base.contents.training["weights"], progress)
     elif outcome not in later.columns or not later[outcome].count():
         raise VerglasError(
             f"The table has no {outcome} to score against. Name it with --map {outcome}=COLUMN."
@@ -49,12 +53,25 @@ def score_estimates(base: CaseBase, later: pl.DataFrame | None = None) -> pl.Dat
     truth = outcomes_of(later, outcome)
     paper = fit(past, roles, outcome, "entropy")
     naive = np.tile(np.quantile(outcomes_of(past, outcome), [0.5, 0.1, 0.9]), (len(truth), 1))
-    answers = {"median of all cases": naive, "entropy weights": paper.estimates(past, outcome, later)}
-    if model.estimator and model.estimator.trees and paper.estimator:
-        plain = Model(model.features, paper.estimator)
-        answers["learned weights, no correction"] = plain.estimates(past, outcome, later)
-    answers["this base"] = model.estimates(past, outcome, later)
-    return pl.DataFrame([{"method": method, **_scores(answer, truth)} for method, answer in answers.items()])
+    models = {"entropy weights": paper}
+    if model.estimator and model.estimator.trees:
+        models["learned weights, no correction"] = Model(model.features, paper.estimator)
+    models[THIS_BASE] = model
+    answers = [_beside_truth("median of all cases", naive, truth)]
+    for done, (method, each) in enumerate(models.items()):
+        progress("Estimating by each method", done, len(models))
+        answers.append(_beside_truth(method, each.estimates(past, outcome, later), truth))
+    return pl.concat(answers)
+
+
+def score_estimates(estimates: pl.DataFrame) -> pl.DataFrame:
+    """Each method's mean absolute error and interval coverage, from `later_estimates`."""
+    return estimates.group_by("method", maintain_order=True).agg(
+        cases=pl.len(),
+        mae=(pl.col("estimate") - pl.col("truth")).abs().mean(),
+        coverage=pl.col("truth").is_between("low", "high").mean(),
+        mean_width=(pl.col("high") - pl.col("low")).mean(),
+    )
 
 
 def _unseen(base: CaseBase, past: pl.DataFrame, later: pl.DataFrame) -> pl.DataFrame:
@@ -79,17 +96,12 @@ def _unseen(base: CaseBase, past: pl.DataFrame, later: pl.DataFrame) -> pl.DataF
     return later[unseen["index"].sort()]
 
 
-def _scores(answers: Floats, truth: Floats) -> dict[str, float]:
-    answered = ~np.isnan(answers[:, 0])
-    if not answered.any():
+def _beside_truth(method: str, answers: Floats, truth: Floats) -> pl.DataFrame:
+    table = pl.DataFrame(answers[:, :3].round(4), ["estimate", "low", "high"], orient="row")
+    table = table.select(pl.lit(method).alias("method"), pl.Series("truth", truth), pl.all()).drop_nans()
+    if table.is_empty():
         raise VerglasError("No later case has anything to compare.")
-    (value, low, high), truth = answers[answered, :3].round(4).T, truth[answered]
-    return {
-        "cases": len(truth),
-        "mae": np.abs(value - truth).mean(),
-        "coverage": ((low <= truth) & (truth <= high)).mean(),
-        "mean_width": (high - low).mean(),
-    }
+    return table
 
 
 def paper_experiment(base: CaseBase, seed: int = 0) -> pl.DataFrame:

@@ -71,6 +71,7 @@ def from_frame(
     frame: pl.DataFrame, mapping: CaseMapping, weighed: Collection[str], notes: list[str]
 ) -> tuple[pl.DataFrame, Layout]:
     """A frame's names and types are taken as meant. The columns in ``weighed`` are always compared."""
+    frame = naming.plainly_named(frame)
     sources = naming.mapped_sources(frame, mapping)
     frame = naming.renamed(frame, sources)
     mapping = _under_base_names(mapping, frame, sources)

@@ -47,24 +47,8 @@ class Layout:
 
         Without a list for ``notes``, a strange column or an unreadable value is refused.
         """
-        own_names, table = table.columns, naming.merged(table, self.mapping.merge)
-        sources: naming.Sources = {}
-        for name, own in self.sources.items():
-            found = [column for part in own for column in naming.columns_named(part, table)]
-            if len(found) == len(own):
-                sources[name] = found
-        by_key = {name_key(column): column for column in reversed(_rest(table, sources))}
-        for name in self.roles.keys() - sources.keys() - {"time"}:
-            if name in table.columns or name_key(name) in by_key:
-                sources[name] = [name if name in table.columns else by_key[name_key(name)]]
-        wanted = {name for role, name in FIXED_NAMES.items() if self.roles.get(name) is role} - sources.keys()
-        if rest := _rest(table, sources):
-            sources |= naming.found_sources(table.select(rest), wanted)
-        for name in _rest(table, sources):
-            if sounds_like_response(name) or (
-                name_key(name) == "time" and "time" in self.roles.keys() - sources.keys()
-            ):
-                sources["time" if name_key(name) == "time" else name] = [name]
+        own_names, table = table.columns, naming.merged(naming.plainly_named(table), self.mapping.merge)
+        sources = self._sources_in(table)
         strange = [name for name in _rest(table, sources) if name != "similarity"]
         if strange and notes is None:
             close = get_close_matches(strange[0], self.roles, 1)
@@ -80,6 +64,30 @@ class Layout:
         )
         layout = replace(self, mapping=mapping)
         return layout.typed(named, notes)[0]
+
+    def _sources_in(self, table: pl.DataFrame) -> naming.Sources:
+        """Find columns by the export's names, then by the base's, then as a first build would."""
+        sources: naming.Sources = {}
+        for name, own in self.sources.items():
+            found = [column for part in own for column in naming.columns_named(part, table)]
+            if len(found) == len(own):
+                sources[name] = found
+        sources |= {
+            name: [name] for name in _rest(table, sources) if name in self.roles.keys() - {*sources, "time"}
+        }
+        by_key = {name_key(column): column for column in reversed(_rest(table, sources))}
+        for name in self.roles:
+            if name not in (*sources, "time") and name_key(name) in by_key:
+                sources[name] = [by_key.pop(name_key(name))]
+        wanted = {name for role, name in FIXED_NAMES.items() if self.roles.get(name) is role} - sources.keys()
+        if rest := _rest(table, sources):
+            sources |= naming.found_sources(table.select(rest), wanted)
+        for name in _rest(table, sources):
+            if sounds_like_response(name) or (
+                name_key(name) == "time" and "time" in self.roles.keys() - sources.keys()
+            ):
+                sources["time" if name_key(name) == "time" else name] = [name]
+        return sources
 
     def _post_unit(self, sources: naming.Sources, own_names: list[str]) -> str | None:
         """The export's own column has the export's unit. Any other has the unit that its name says."""
@@ -99,6 +107,8 @@ class Layout:
         texts = {name: [None if value is None else str(value)] for name, value in case.items()}
         try:
             return self.conform(pl.DataFrame(texts, schema=dict.fromkeys(texts, pl.String)), None)
+        except UnicodeEncodeError as error:
+            raise VerglasError(f"{error.object!a} is not UTF-8 text. Set the terminal to UTF-8.") from error
         except VerglasError as error:
             cause, advises_option, _ = str(error).partition("Add --date-order")
             if advises_option:

@@ -22,6 +22,7 @@ _DAY_ZERO = r"^\s*(1899-12-3\d|1900-01-0[01])[ T]"
 _CLOCK = r"(?i)^\s*[0-2]?\d[:h][0-5]\d(:\d\d(\.\d+)?)?\s*([ap]\.?m\.?)?\s*$"
 _COUNTED_DATE = r"^\s*(\d{5}([.,]\d+)?|\d{8,19}(\.\d+)?|\d{8}[T _]\d+Z?)\s*$"
 _COUNTED_CLOCK = r"^\s*(\d{1,6}|0[.,]\d+|[0-2]?\d\.[0-5]\d)\s*$"
+_LENGTH = r"^\s*([0-9]+):([0-9]{2})(?::([0-9]{2}))?"
 _PARTS = ("year", "month", "day", "hour", "minute")
 _ANY_DAY = "2000-01-01"
 
@@ -116,7 +117,7 @@ def local_times(column: pl.Series, zone: str | None, date_order: str | None) -> 
 
 def clock_minutes(column: pl.Series) -> pl.Series:
     """Lengths of time written as ``h:mm`` or ``h:mm:ss``, in minutes."""
-    parts = as_text(column).str.replace(_DAY_ZERO, "").str.extract_groups(r"^\s*(\d+):(\d\d)(?::(\d\d))?")
+    parts = as_text(column).str.replace(_DAY_ZERO, "").str.extract_groups(_LENGTH)
     hours, minutes, seconds = parts.struct.unnest().cast(pl.Float64)
     return (hours * 60 + minutes + seconds.fill_null(0) / 60).round(2).alias(column.name)
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from verglas.cases.roles import Role
-from verglas.cases.spellings import KM_PER_UNIT
+from verglas.cases.spellings import KM_PER_UNIT, is_pattern
 from verglas.errors import VerglasError
 from verglas.readings import ReadOptions
 
@@ -34,6 +34,9 @@ class CaseMapping(ReadOptions):
         for column, role in self.roles.items():
             if role not in list(Role):
                 raise VerglasError(f"the role of '{column}' is '{role}'. Use one of {', '.join(Role)}.")
+        for name in (*self.columns, *self.merge):
+            if is_pattern(name) or not name:
+                raise VerglasError(f"a column cannot be called '{name}'. Give it a name of words.")
         if self.others not in (None, Role.TEXT, Role.IGNORE):
             raise VerglasError(f"others is '{self.others}'. Use text or ignore.")
         if self.post_unit not in (None, *KM_PER_UNIT):

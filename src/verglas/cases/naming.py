@@ -8,7 +8,7 @@ from verglas.cases import roles
 from verglas.cases.local_times import holds_dates, joined, time_columns
 from verglas.cases.mapping import CaseMapping
 from verglas.cases.roles import FIXED_NAMES, NAMES, Role
-from verglas.cases.spellings import name_key, posts
+from verglas.cases.spellings import is_pattern, name_key, posts
 from verglas.errors import VerglasError
 from verglas.readings.notes import listed
 from verglas.readings.selection import places_of
@@ -27,6 +27,19 @@ def no_such_column(name: str, table: pl.DataFrame, wanted_as: str) -> VerglasErr
     return VerglasError(
         f"there is no column '{name}' for {wanted_as}. The columns are {listed(table.columns, 60)}."
     )
+
+
+def plainly_named(table: pl.DataFrame) -> pl.DataFrame:
+    """The table with brackets round a name such as ``*``, as the reader of files puts them."""
+    for name in filter(is_pattern, table.columns):
+        table = table.rename({name: _unused(f"[{name}]", table.columns)})
+    return table
+
+
+def _unused(name: str, taken: Collection[str]) -> str:
+    while name in taken:
+        name += "_"
+    return name
 
 
 def merged(table: pl.DataFrame, merge: Mapping[str, Collection[str]]) -> pl.DataFrame:
@@ -105,17 +118,16 @@ def found_sources(table: pl.DataFrame, wanted: Collection[str]) -> Sources:
 
 def renamed(table: pl.DataFrame, sources: Sources) -> pl.DataFrame:
     """The table under the base's names. A column that is in the way gets a ``_`` after its own."""
-    name_of = {own[0]: name for name, own in sources.items()}
     used = {column for own in sources.values() for column in own}
     reserved = {*sources, "similarity", "sub_base"}
     columns = []
     for column in table:
-        if column.name in name_of:
-            parts = [table[own] for own in sources[name_of[column.name]]]
-            columns.append((joined(parts) if len(parts) > 1 else column).alias(name_of[column.name]))
-        elif column.name not in used:
-            name = column.name
-            while name in reserved or (name != column.name and name in table.columns):
-                name += "_"
+        for name, own in sources.items():
+            if own[0] == column.name:
+                columns.append((joined([table[part] for part in own]) if own[1:] else column).alias(name))
+        if column.name not in used:
+            name = (
+                _unused(column.name, {*reserved, *table.columns}) if column.name in reserved else column.name
+            )
             columns.append(column.alias(name))
     return pl.DataFrame(columns)

@@ -53,7 +53,7 @@ def combined(
             (f"No case has the id {unknown}. " if unknown else "")
             + f"A new case needs a value to be found by: {listed(_searched(layout), 40)}."
         )
-    if by_hand and not is_new[0]:
+    if by_hand and given and not is_new[0]:
         notes += _replaced(cases.row(targets[0], named=True), new.select(given).row(0, named=True))
     kept = np.append(np.arange(old), old + np.flatnonzero(is_new))
     columns = {name: both[name].gather(kept) for name in both.columns}

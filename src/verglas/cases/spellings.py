@@ -10,9 +10,10 @@ import polars as pl
 _MISSING = {"", "null", "n/a", "#n/a", "nan", "-", "--", "?"}
 _TRUTH = {"true": "1", "false": "0"}
 _WHOLE = re.compile(r"0*(\d+?)(\.0+)?")
+_FULL_STOP = re.compile(r"(?<=[^\W\d_])\.(?= |$)")
 _POST = (
-    r"^(?:[a-z]{0,3}k|km|pk|pr|mp|mm)?\.?(?<whole>-?\d+)(?:[.,](?<fraction>\d*))?(?:km|k|mi|m)?"
-    r"(?:\+(?<offset>\d+(?:[.,]\d+)?)m?)?$"
+    r"^(?:[a-z]{0,3}k|km|pk|pr|mp|mm)?\.?(?<whole>-?[0-9]+)(?:[.,](?<fraction>[0-9]*))?(?:km|k|mi|m)?"
+    r"(?:\+(?<offset>[0-9]+(?:[.,][0-9]+)?)m?)?$"
 )
 _FARTHEST_KM = 20_000
 KM_PER_UNIT = {"km": 1.0, "m": 0.001, "mi": 1.609344}
@@ -22,20 +23,30 @@ KM_PER_UNIT = {"km": 1.0, "m": 0.001, "mi": 1.609344}
 def category_key(value: object) -> str | None:
     """What spellings of one category share, or ``None`` for a word that means missing.
 
-    >>> category_key(" Rear  End") == category_key("rearend"), category_key("01"), category_key("NULL")
+    >>> category_key(" Rear  End") == category_key("rearend."), category_key("01"), category_key("NULL")
     (True, '1', None)
     """
     key = "".join(unicodedata.normalize("NFKC", str(value)).casefold().replace("\0", "").split())
     if value is None or key in _MISSING:
         return None
     whole = _WHOLE.fullmatch(key)
-    return whole[1] if whole else _TRUTH.get(key, key)
+    return whole[1] if whole else _TRUTH.get(key, without_full_stops(key))
+
+
+def without_full_stops(key: str) -> str:
+    """A key, or the keys of a route's parts, without the full stop that may close a word."""
+    return _FULL_STOP.sub("", key)
 
 
 def name_key(name: str) -> str:
     """What spellings of one column name share: its letters and digits, without case or accents."""
     letters = re.sub(r"[\W_]+", "", unicodedata.normalize("NFKD", name).casefold())
     return letters or name
+
+
+def is_pattern(name: str) -> bool:
+    """Whether Polars would take a column's name for a choice of other columns."""
+    return name == "*" or (name.startswith("^") and name.endswith("$"))
 
 
 def category_keys(column: pl.Series) -> pl.Series:

@@ -44,7 +44,14 @@ class Shape:
 
     def parts(self, clusters: Floats) -> list[Floats]:
         """Size, level counts, sums and sums of squares."""
-        return np.split(clusters, np.cumsum([1, sum(self.levels), self.numbers]), axis=-1)
+        sums = 1 + sum(self.levels)
+        squares = sums + self.numbers
+        return [
+            clusters[..., :1],
+            clusters[..., 1:sums],
+            clusters[..., sums:squares],
+            clusters[..., squares:],
+        ]
 
     def likelihood(self, clusters: Floats) -> Floats:
         """ξ = -N (Σ ½ ln(σ²_all + σ²_cluster) + Σ category entropy)."""
@@ -118,7 +125,9 @@ def merge(shape: Shape, clusters: Floats) -> list[Floats]:
     """Merge the nearest pair until one cluster is left. Return the stages with 1, 2, … 16 clusters."""
     clusters = clusters.copy()
     alive = np.ones(len(clusters), bool)
-    distances = np.array([shape.distances(cluster, clusters) for cluster in clusters]).round(8)
+    distances = np.zeros((len(clusters), len(clusters)))
+    for row in range(1, len(clusters)):
+        distances[row, :row] = distances[:row, row] = shape.distances(clusters[row], clusters[:row]).round(8)
     np.fill_diagonal(distances, np.inf)
     stages = []
     for left in range(len(clusters), 0, -1):
@@ -128,8 +137,8 @@ def merge(shape: Shape, clusters: Floats) -> list[Floats]:
             kept, gone = divmod(int(distances.argmin()), len(clusters))
             clusters[kept] += clusters[gone]
             alive[gone] = False
-            fresh = np.where(alive, shape.distances(clusters[kept], clusters).round(8), np.inf)
-            distances[kept] = distances[:, kept] = fresh
+            fresh = shape.distances(clusters[kept], clusters[alive]).round(8)
+            distances[kept, alive] = distances[alive, kept] = fresh
             distances[gone] = distances[:, gone] = distances[kept, kept] = np.inf
     return stages[::-1]
 

@@ -122,9 +122,8 @@ def weighed_by_outcome(
     queries = as_queries(features, values[drawn[:_PAIRS]])
     distances = local_distances(queries, values[drawn[_PAIRS:]], rules_of(features)[0])
     used = [index for index, feature in enumerate(features) if feature.kind != "any route"]
-    centred = distances[:, used] - np.nansum(distances[:, used], 0) / np.isfinite(distances[:, used]).sum(
-        0
-    ).clip(1)
+    distances = distances[:, used]
+    centred = distances - np.nansum(distances, axis=0) / np.isfinite(distances).sum(axis=0).clip(1)
     gaps = np.abs(expected[:_PAIRS] - expected[_PAIRS:])
     learnt = entropy_weights(nnls(np.nan_to_num(centred), gaps - gaps.mean())[0].tolist())
     # What a handful of cases teaches is mostly chance.

@@ -1,10 +1,12 @@
 """The ``verglas cases`` commands."""
 
 import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
-from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal, cast
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -18,13 +20,6 @@ if TYPE_CHECKING:
     from verglas.cases import CaseMapping
 
 app = typer.Typer(no_args_is_help=True, help="Find similar past accidents.")
-
-
-class Weights(StrEnum):
-    """How features are weighed."""
-
-    ENTROPY = "entropy"
-    LEARNED = "learned"
 
 
 BaseArgument = Annotated[Path, typer.Argument(metavar="BASE", help="A case base made by 'cases build'.")]
@@ -42,7 +37,7 @@ def build(
         typer.Option(metavar="COLUMN", help="What to estimate: a number, or the time the case ended."),
     ] = None,
     weights: Annotated[
-        Weights | None,
+        Literal["entropy", "learned"] | None,
         typer.Option(case_sensitive=False, help="Learned if there is an outcome, else entropy."),
     ] = None,
     force: Annotated[
@@ -59,9 +54,8 @@ def build(
     from verglas.cli.cases_output import show_built
 
     options = replace(given := _mapping(map, mapping, timezone, date_order), outcome=outcome or given.outcome)
-    chosen = cast('Literal["entropy", "learned"] | None', weights and weights.value)
-    with progress_bar() as progress:
-        base = build_file(tables, output, options, chosen, force=force, progress=progress)
+    with progress_bar() as progress, _without_scikit_learn():
+        base = build_file(tables, output, options, weights, force=force, progress=progress)
     show_built(base, output, format)
 
 
@@ -145,12 +139,12 @@ def hotspots(
     from verglas.cases import CaseBase
     from verglas.cli.cases_output import show_hotspots
 
+    check_destination(plot, [base])
     cases = CaseBase.load(base)
     sections = cases.sections(route)
     if plot:
         from verglas.cases.hotspot_plot import plot_busiest_route
 
-        check_destination(plot, [base])
         say(f"{plot}: {plot_busiest_route(sections, plot)}")
     show_hotspots(sections, cases.peak_hours(), every, format)
 
@@ -164,6 +158,7 @@ def evaluate(
             metavar="[TABLE...]", help="Later, closed cases. Without any, the newest fifth is held out."
         ),
     ] = None,
+    plot: PlotOption = None,
     seed: SeedOption = 0,
     map: MapOption = None,
     mapping: MappingOption = None,
@@ -175,16 +170,34 @@ def evaluate(
     from verglas.cases import CaseBase, evaluation
     from verglas.cli.cases_output import show_evaluation
 
+    check_destination(plot, [base, mapping, *(tables or ())])
     cases, later, scores = CaseBase.load(base), None, None
     if tables:
         later, notes = cases.read(tables, _mapping(map, mapping, timezone, date_order))
         say(*notes)
-    if tables or evaluation.can_hold_out(cases):
-        scores = evaluation.score_estimates(cases, later)
+    if tables or plot or evaluation.can_hold_out(cases):
+        with progress_bar() as progress, _without_scikit_learn():
+            estimates = evaluation.later_estimates(cases, later, progress)
+        scores = evaluation.score_estimates(estimates)
         if later is not None and (left := later.height - scores["cases"][0]):
             say(f"Rows left out, as the base holds them or they have no outcome: {left:,}.")
     experiment = evaluation.experiment_summary(evaluation.paper_experiment(cases, seed))
     show_evaluation(scores, experiment, format)
+    if plot:
+        from verglas.cases.estimate_plot import plot_estimates
+
+        plot_estimates(estimates, str(cases.layout.outcome), plot)
+
+
+@contextmanager
+def _without_scikit_learn() -> Iterator[None]:
+    """LightGBM imports scikit-learn if it can, which takes as long as all the rest of a small build."""
+    sys.modules.setdefault("sklearn", None)  # type: ignore[arg-type]
+    try:
+        yield
+    finally:
+        if sys.modules["sklearn"] is None:
+            del sys.modules["sklearn"]
 
 
 def _mapping(

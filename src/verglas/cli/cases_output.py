@@ -21,7 +21,7 @@ def show_built(base: CaseBase, path: Path, style: Format) -> None:
     show(base.describe(), style)
     contents, clusters = base.contents, base.sub_bases.clusters
     say(
-        f"{path}: {len(base):,} cases in {len(clusters.sums) if clusters else 1} sub-bases, "
+        f"Wrote {path}: {len(base):,} cases in {len(clusters.sums) if clusters else 1} sub-bases, "
         f"{contents.training['weights']} weights."
     )
     if scores := contents.model.scores:
