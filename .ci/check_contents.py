@@ -9,6 +9,9 @@ import zipfile
 from importlib.metadata import packages_distributions, requires
 from pathlib import Path
 
+# Their versions are for these libraries to choose.
+_PART_OF = {"starlette": ["fastapi"], "pydantic_core": ["pydantic"]}
+
 
 def file_faults(checkout: Path, dist: Path) -> list[str]:
     """Each holds what git tracks, and nothing else."""
@@ -32,7 +35,7 @@ def import_faults(checkout: Path) -> list[str]:
     """Every import, even one inside a function, is of a library that is declared for users."""
     needs = [need for need in requires("verglas") if not re.search("extra == .(dev|oracle)", need)]
     declared = {_spelt(re.match(r"[\w.-]+", need)[0]) for need in needs}
-    providers, faults = packages_distributions(), []
+    providers, faults = packages_distributions() | _PART_OF, []
     for path in (checkout / "src").rglob("*.py"):
         for name in _imported(path) - sys.stdlib_module_names - {"verglas"}:
             if not declared & set(map(_spelt, providers.get(name, [name]))):

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from pydantic import ValidationError
 
 from verglas.feeds.mqtt import Arrival, LoggerMessages
+from verglas.feeds.mqtt_sensors import SensorMessages
 from verglas.feeds.topics import TopicPattern
 from verglas.readings import ReadOptions, read_station_log
 from verglas.service.settings import MqttSettings
@@ -85,6 +86,40 @@ def test_values_of_one_minute_form_one_reading(reader):
     merged = {name: value for row in rows for name, value in row.items()}
     assert {row["time"] for row in rows} == {ARRIVED.replace(second=0)}
     assert [merged[name] for name in ("surface_temp_c", "air_temp_c", "surface_state")] == [-5, -1.5, "Ice"]
+
+
+def test_a_dry_lane_on_its_own_topic_does_not_hide_an_icy_one(reader):
+    read = reader("{station}/{column}", codes={"surface_state": {"1": "dry", "7": "ice"}})
+
+    def state(column, value, second):
+        (row,), _ = read((f"A/{column}", {"value": value, "time": EPOCH + second}))
+        return row.get("surface_state")
+
+    assert state("surface_state_2", 7, 0) == "ice"
+    assert state("surface_state", 1, 1) == "ice"
+    assert state("water_film_mm", 0, 2) == "ice"
+    assert state("surface_state_2", 1, 3) == "dry"
+    assert state("water_film_mm", 0, 4) is None
+
+
+def test_nor_does_one_of_digitraffic():
+    messages = SensorMessages(TopicPattern("weather-v2/{station}/{sensor}"), ["3036"])
+
+    def states(sensor, value, second):
+        payload = json.dumps({"value": value, "time": EPOCH + second}).encode()
+        (log,) = messages.harvest([Arrival(f"weather-v2/3036/{sensor}", payload)]).logs
+        return log["surface_state"].to_list()
+
+    assert [states(28, 7, 0), states(27, 1, 1), states(28, 1, 2)] == [["ice"], ["ice"], ["dry"]]
+
+
+@given(st.binary() | st.fixed_dictionaries({"value": st.floats() | st.text(), "time": st.floats()}))
+def test_any_message_of_a_sensor_gives_a_log_or_a_fault(payload):
+    messages = SensorMessages(TopicPattern("{station}/{sensor}"), ["1", "2"])
+    odd = payload if isinstance(payload, bytes) else json.dumps(payload).encode()
+    good = Arrival("2/3", b'{"value": -1, "time": 1768014000}')
+    (log,) = messages.harvest([Arrival("1/27", odd), Arrival("1/3", odd), good]).logs
+    assert log.filter(station="2")["surface_temp_c"].to_list() == [-1]
 
 
 def test_a_second_sensor_alone_does_not_pass_for_the_first(reader):

@@ -1,6 +1,7 @@
 """The messages of loggers, as station logs. One that cannot be read costs no other."""
 
 import json
+import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
@@ -15,14 +16,17 @@ from verglas.feeds.topics import TopicPattern
 from verglas.readings import ReadOptions, Table
 from verglas.readings.json_records import flat_cells
 from verglas.readings.log_names import inside_name, measures_in
-from verglas.readings.measures import SURFACE
+from verglas.readings.measures import FILM, STATE, SURFACE
 from verglas.readings.notes import shortened
 from verglas.readings.selection import places_of
+from verglas.readings.texts import code_key
 from verglas.readings.time_columns import is_time_name
+from verglas.surface import State, state_of
 
 MOST_BYTES = 2**20
 MOST_NAMES = 1000
 _MOST_FLAT_BYTES, _MOST_COLUMNS_A_STATION = 8 * 2**20, 100
+_WARNING_HOLDS_S = 15 * 60
 _DECODER = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str)
 _NO_MEASURES = ("time", "station", "latitude", "longitude", "point")
 _PLAIN_NOTES = ("Read ", "Columns read", "Columns left out", "Taken as", "Repeats ", "Surface states read")
@@ -80,8 +84,10 @@ class LoggerMessages:
             if name not in _NO_MEASURES
         }
         self._columns: dict[str | None, Record] = defaultdict(dict)
+        self._warnings: dict[str | None, dict[str, tuple[str, float]]] = defaultdict(dict)
+        self._state_words = {code_key(code): word for code, word in options.codes.get(STATE.name, {}).items()}
         self._time_names = lru_cache(256)(self._find_time)
-        self._is_measure = lru_cache(4096)(self._holds_measure)
+        self._measures = lru_cache(4096)(self._find_measures)
 
     def harvest(self, arrivals: Iterable[Arrival]) -> Harvest:
         """Messages with the same names are read as one table, which is what makes a batch quick."""
@@ -106,25 +112,34 @@ class LoggerMessages:
     def _records(self, arrival: Arrival) -> Iterator[Record]:
         named = self._pattern.named(arrival.topic)
         station, column = named.get("station"), named.get("column")
-        if not arrival.payload or (column is not None and not self._is_measure(column)):
+        if not arrival.payload or (column is not None and not self._measures(column)):
             return
         document = decoded(arrival.payload)
         if column is not None and isinstance(document, str):
             document = {"value": document}
         for record in _flat_records(document):
-            row = record if column is None else self._as_row(record, station, column)
+            row = record if column is None else self._as_row(record, station, column, arrival.is_retained)
             # First, and last: it goes before any column of the message that could name a station.
             yield row if station is None else {"station": station} | row | {"station": station}
 
-    def _as_row(self, record: Record, station: str | None, column: str) -> Record:
+    def _as_row(self, record: Record, station: str | None, column: str, is_retained: bool) -> Record:
         """With all the station's columns so far, so that its second sensor never passes for its first."""
         if "value" not in record:
             raise VerglasError('give a bare value, or an object such as {"value": -1.5, "time": 1768014000}.')
         value, unit = record.pop("value"), record.pop("unit", None)
-        columns = self._columns[station]
+        columns, measures = self._columns[station], self._measures(column)
         if column not in columns and len(columns) < _MOST_COLUMNS_A_STATION:
             self._columns[station] = columns = dict.fromkeys(sorted([*columns, column]))
-        return columns | record | {column: f"{value} {unit}" if value and unit else value}
+        row = columns | record
+        if STATE.name in measures or FILM.name in measures:
+            # Or a dry lane, or a film of 0, would hide the ice that another topic told of a moment ago.
+            warnings, now = self._warnings[station], time.monotonic()
+            row |= {name: word for name, (word, at) in warnings.items() if now - at < _WARNING_HOLDS_S}
+            if STATE.name in measures and column in columns and not is_retained:
+                warnings.pop(column, None)
+                if value and state_of(self._state_words.get(code_key(value), value)) is not State.DRY:
+                    warnings[column] = value, now
+        return row | {column: f"{value} {unit}" if value and unit else value}
 
     def _dated(self, record: Record, arrival: Arrival) -> bool:
         """Whether the record has a time, or could be given one."""
@@ -144,13 +159,14 @@ class LoggerMessages:
         places = places_of(mapped, header) if mapped else []
         return [header[at] for at in places] or list(filter(is_time_name, header))
 
-    def _holds_measure(self, column: str) -> bool:
-        return bool(measures_in(column)) or any(places_of(own, (column,)) for own, _ in self._mapped.values())
+    def _find_measures(self, column: str) -> set[str]:
+        mapped = {measure.name for own, measure in self._mapped.values() if places_of(own, (column,))}
+        return mapped or {found.measure.name for found in measures_in(column)}
 
     def _read(self, header: Header, messages: list[tuple[str, list[Record]]], harvest: Harvest) -> None:
         """Where the reader refuses a table or drops a row of it, halve it until the culprit is alone."""
         first, last = messages[0][0], messages[-1][0]
-        if not any(map(self._is_measure, header)):
+        if not any(map(self._measures, header)):
             harvest.blame(first, "it has no column of a station log. Name them in a mapping file.")
             return
         filler = {} if self._has_surface(header) else {SURFACE.name: None}

@@ -1,5 +1,6 @@
 """MQTT topic filters whose levels may name a station, a column or a sensor."""
 
+from collections.abc import Iterable
 from unicodedata import normalize
 from urllib.parse import unquote
 
@@ -33,6 +34,13 @@ class TopicPattern:
             raise VerglasError("{sensor} needs {station}, as in weather-v2/{station}/{sensor}")
 
     def named(self, topic: str) -> dict[str, str]:
-        """What the named levels hold in a topic that the filter matches."""
+        """What the named levels hold in a topic."""
         levels = topic.split("/")
-        return {name: normalize("NFC", unquote(levels[at])) for name, at in self.places.items()}
+        places = ((name, at) for name, at in self.places.items() if at < len(levels))
+        return {name: normalize("NFC", unquote(levels[at])) for name, at in places}
+
+    def filters_for(self, stations: Iterable[str]) -> list[str]:
+        """A filter for each of Digitraffic's stations among these, and the status that keeps a link busy."""
+        levels, at = self.filter.split("/"), self.places["station"]
+        own = ([*levels[:at], each, *levels[at + 1 :]] for each in stations if each.isdecimal())
+        return list(map("/".join, [[*levels[:at], "status"], *own]))

@@ -1,6 +1,6 @@
 """What a display that subscribes to a real broker sees."""
 
-from datetime import timedelta
+import shutil
 
 import pytest
 
@@ -24,7 +24,7 @@ def publishing(open_room, broker):
     return start
 
 
-def test_a_dry_says_until_when_it_holds_and_is_then_withdrawn(publishing, report, peer, eventually, clock):
+def test_a_dry_says_until_when_it_holds_and_is_then_withdrawn(publishing, report, peer, eventually):
     room, display = publishing("A", prefix="north/roads/"), peer("north/roads/#")
     states = lambda: display.payloads("north/roads/sites/A")  # noqa: E731
     report(room, A=(9, "dry"))
@@ -35,29 +35,29 @@ def test_a_dry_says_until_when_it_holds_and_is_then_withdrawn(publishing, report
     assert latecomer.heard[0].retain
     assert 40 * 60 < latecomer.heard[0].properties.MessageExpiryInterval <= 45 * 60
     assert report(room, after_min=45).sites[0].state == "dry"
-    clock.now += timedelta(seconds=1)
-    room.refresh()
-    eventually(lambda: states()[-1]["state"] == "unknown")
-    assert states()[-1]["valid_until"] is None
+    report(room, after_min=1)
+    eventually(lambda: states()[-1]["valid_until"] is None)
+    assert (states()[-1]["state"], states()[-1]["status"]) == ("unknown", "unknown")
 
 
 def test_an_alert_is_new_updated_and_ended_under_one_id(publishing, report, peer, eventually):
-    display, room = peer("verglas/events"), publishing("A")
+    display, room = peer("verglas/events"), publishing("A", alerts={"kinds": ["ice"]})
     events = lambda: display.payloads("verglas/events")  # noqa: E731
     (alert,) = report(room, A=(-3, "ice")).alerts
     eventually(events)
     room.alerts.acknowledge(alert.id, by="ona")
     eventually(lambda: len(events()) == 2)
+    report(room, after_min=60)
     room.alerts.close(alert.id, by="ona", reason="Salted")
-    eventually(lambda: len(events()) >= 3)
-    new, update, end = events()[:3]
-    assert [each["type"] for each in (new, update, end)] == ["new", "update", "end"]
-    assert {each["after"]["id"] for each in (new, update, end)} == {alert.id}
-    assert [each["before"] for each in (new, update, end)] == [None, new["after"], update["after"]]
+    eventually(lambda: events()[-1]["type"] == "end")
+    told = events()
+    assert [each["type"] for each in told] == ["new", *["update"] * (len(told) - 2), "end"]
+    assert {each["after"]["id"] for each in told} == {alert.id}
+    assert [each["before"] for each in told] == [None, *(each["after"] for each in told[:-1])]
     assert not any(message.retain for message in display.heard)
 
 
-def test_states_return_with_the_broker_and_events_wait_for_it(publishing, report, broker, peer, eventually):
+def test_states_return_with_the_broker(publishing, report, broker, peer, eventually):
     room, display = publishing("A"), peer("verglas/available")
     eventually(lambda: display.payloads("verglas/available") == ["online"])
     broker.stop()
@@ -65,10 +65,24 @@ def test_states_return_with_the_broker_and_events_wait_for_it(publishing, report
     report(room, A=(-3, "ice"))
     broker.start()
     display = peer("verglas/#")
-    eventually(lambda: display.payloads("verglas/available") and display.payloads("verglas/events"))
+    eventually(lambda: display.payloads("verglas/available"))
     assert display.payloads("verglas/sites/A")[-1]["state"] == "ice"
     room.close()
     eventually(lambda: display.payloads("verglas/available") == ["online", "offline"])
+
+
+def test_an_event_waits_until_the_broker_can_be_reached(
+    publishing, report, broker, peer, eventually, tmp_path
+):
+    display, room = (
+        peer("verglas/events"),
+        publishing("A", url=broker.url("mqtts"), ca_file=tmp_path / "ca.pem"),
+    )
+    (alert,) = report(room, A=(-3, "ice")).alerts
+    eventually(lambda: any(banner.text.startswith("mqtt:") for banner in room.board().banners))
+    shutil.copy(broker.ca_file, tmp_path / "ca.pem")
+    eventually(lambda: display.heard)
+    assert display.payloads("verglas/events")[0]["after"]["id"] == alert.id
 
 
 @pytest.mark.parametrize("is_version_5", [True, False])

@@ -22,10 +22,14 @@ class Listening:
     def trouble(self):
         return self.situation.troubles.get(self.subscription.feed, [None])[0]
 
-    def stored(self, *columns):
+    def log(self):
         with self.room.store.reading() as ledger:
-            parts = list(ledger.readings.between(list(self.situation.sites), None, None))
-        return pl.concat(parts, how="diagonal").select("station", *columns).rows() if parts else []
+            parts = ledger.readings.between(list(self.situation.sites), None, None)
+            return pl.concat([pl.DataFrame(), *parts], how="diagonal")
+
+    def stored(self, *columns):
+        log = self.log()
+        return log.select("station", *columns).rows() if log.height else []
 
     def until(self, condition):
         deadline = time.monotonic() + 60
@@ -172,6 +176,17 @@ def test_bad_messages_lose_no_other_and_show_for_a_while(listen, peer, clock):
     room.until(lambda: "no known station (Z)" in room.trouble)
     clock.now += timedelta(minutes=10)
     room.until(lambda: room.trouble is None)
+
+
+def test_digitraffic_is_read_by_sensor_id_for_the_rooms_stations(listen, peer, clock):
+    room, fintraffic = listen("weather-v2/{station}/{sensor}", sites=["3036", "A+"]), peer()
+    fintraffic.send("weather-v2/status", {"updated": 1768014000})
+    for topic, value in {"1001/3": 5, "3036/9999": 1, "3036/1": -4.1, "3036/27": 7, "3036/3": -2.5}.items():
+        fintraffic.send(f"weather-v2/{topic}", {"value": value, "time": 1768014000})
+    room.until(lambda: "surface_temp_c" in room.log().columns)
+    stored = room.stored("time", "air_temp_c", "surface_state", "surface_temp_c")
+    assert (stored, room.trouble) == ([("3036", clock.now, -4.1, "ice", -2.5)], None)
+    assert "Fintraffic" in room.room.settings.credits[0]
 
 
 def test_its_own_output_is_not_taken(listen, peer):

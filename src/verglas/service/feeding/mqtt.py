@@ -3,7 +3,6 @@
 import hashlib
 import logging
 import time
-from collections.abc import Callable, Iterable
 from datetime import timedelta
 from functools import partial
 from threading import Lock
@@ -11,7 +10,8 @@ from threading import Lock
 import polars as pl
 
 from verglas.errors import VerglasError
-from verglas.feeds.mqtt import MOST_BYTES, Arrival, Harvest, LoggerMessages
+from verglas.feeds.mqtt import MOST_BYTES, Arrival, LoggerMessages
+from verglas.feeds.mqtt_sensors import SensorMessages
 from verglas.feeds.topics import TopicPattern
 from verglas.outputs.mqtt import is_own_topic
 from verglas.readings import ReadOptions, Table
@@ -55,10 +55,14 @@ class Subscription:
         pattern = TopicPattern(topics.topic)
         self._is_untimed = "column" in pattern.places if topics.untimed is None else topics.untimed
         self._is_persistent = not self._is_untimed and "sensor" not in pattern.places
-        self._filters = [pattern.filter]
-        options = ReadOptions.from_file(topics.mapping) if topics.mapping else ReadOptions()
-        self._harvest: Callable[[Iterable[Arrival]], Harvest]
-        self._harvest = LoggerMessages(pattern, options, partial(_read_log, intake)).harvest
+        self._reader: LoggerMessages | SensorMessages
+        if "sensor" in pattern.places:
+            self._filters = pattern.filters_for(situation.stations)
+            self._reader = SensorMessages(pattern, situation.stations)
+        else:
+            options = ReadOptions.from_file(topics.mapping) if topics.mapping else ReadOptions()
+            self._filters = [pattern.filter]
+            self._reader = LoggerMessages(pattern, options, partial(_read_log, intake))
         # Other topics get another session, since the old one stays subscribed to its own.
         ending = hashlib.sha256(topics.topic.encode()).hexdigest()[:8]
         self._client_id = client_stem(mqtt, situation.settings.data) + ending
@@ -100,9 +104,7 @@ class Subscription:
         )
         self._connected_s = time.monotonic()
         if not connection.subscribe(self._filters, qos=int(self._is_persistent)):
-            raise FeedError(
-                f"The broker refuses a subscription to {self._filters[0]}. Check its access rules."
-            )
+            raise FeedError("The broker refuses the subscription. Check its access rules.")
         return connection
 
     def _gather(self, connection: Connection) -> None:
@@ -143,7 +145,7 @@ class Subscription:
             self._fault, self._faulted_at = faults[0] + others, self._situation.clock()
 
     def _faults_of_storing(self) -> list[str]:
-        harvest = self._harvest(self._arrivals)
+        harvest = self._reader.harvest(self._arrivals)
         if not harvest.logs:
             return harvest.faults
         try:

@@ -5,6 +5,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, SecretStr, field_validator, model_validator
 
 from verglas.feeds.topics import TopicPattern
+from verglas.service.settings.feeds import DIGITRAFFIC_CREDIT
 from verglas.service.settings.kinds import Name, Place, Section
 from verglas.service.settings.outputs import Wishes
 from verglas.wire.addresses import checked
@@ -31,6 +32,12 @@ class MqttReadingsSettings(Section):
     def _is_pattern(cls, topic: str) -> str:
         TopicPattern(topic)
         return topic
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        if "{sensor}" in self.topic and (self.mapping or self.untimed):
+            raise ValueError("a topic with {sensor} takes neither mapping nor untimed")
+        return self
 
     @property
     def feed(self) -> str:
@@ -100,3 +107,8 @@ class MqttSettings(Section):
             if len({getattr(each, key) for each in self.readings}) < len(self.readings):
                 raise ValueError("two [[mqtt.readings]] have the same topic or name")
         return self
+
+    @property
+    def credit(self) -> str | None:
+        """What the data's licence asks to be shown."""
+        return DIGITRAFFIC_CREDIT if any("{sensor}" in each.topic for each in self.readings) else None
