@@ -60,6 +60,8 @@ SAVED = {
     "quoted and padded": "".join('"' + line.replace(",", '", "') + '"\n' for line in CLEAN.splitlines()),
     "decimal commas": SEMICOLONS.encode("cp1252"),
     "declared separator": "sep=;\r\n" + SEMICOLONS,
+    "padded with zero bytes": CLEAN.replace("ä,", "ä\0\0\0,"),
+    "dashes for units": HEADER + ",-,-,-\n" + FIRST + SECOND,
     "utf-16": CLEAN.replace(",", "\t").encode("utf-16"),
     "utf-16 without a mark": CLEAN.encode("utf-16-le"),
     "byte order mark": CLEAN.encode("utf-8-sig"),

@@ -133,6 +133,9 @@ def test_an_unlabelled_temperature_that_could_be_fahrenheit_is_refused(log, refu
         ("surface_state", "Ice", "Wet"),
         # At 70 %, the dew point is 4.3 °C under air of -14.4 °C (6 °F), and 5.1 °C under air of 6 °C.
         ("air_temp,dewpoint,RH", "6,-1.7,70", "6,0.9,70"),
+        ("air_temp,dewpoint,RH", "6,3.7,90", "6,4.5,90"),
+        ("air_temp,precip_type", "6,snow", "6,rain"),
+        ("ground_temp", "29", "5"),
     ],
 )
 def test_deep_cold_fahrenheit_is_betrayed_by_its_company(log, refusal, header, fahrenheit, celsius):

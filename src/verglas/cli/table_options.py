@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, TypeVar
 
 import typer
 
@@ -11,6 +11,7 @@ from verglas.errors import VerglasError
 if TYPE_CHECKING:
     from verglas.readings import ReadOptions
 
+Options = TypeVar("Options", bound="ReadOptions")
 MapOption = Annotated[
     list[str] | None,
     typer.Option("--map", metavar="NAME=COLUMN", help="Read the file's COLUMN as NAME. Repeatable."),
@@ -42,7 +43,18 @@ def read_options(
     """The mapping file's settings, overruled by those on the command line."""
     from verglas.readings import ReadOptions
 
-    stored = ReadOptions.from_file(mapping) if mapping else ReadOptions()
+    return options_of(ReadOptions, map, mapping, timezone, date_order)
+
+
+def options_of(
+    kind: type[Options],
+    map: list[str] | None,
+    mapping: Path | None,
+    timezone: str | None,
+    date_order: str | None,
+) -> Options:
+    """``read_options`` for an engine whose mapping files have further settings."""
+    stored = kind.from_file(mapping) if mapping else kind()
     columns: dict[str, str] = {}
     for pair in map or []:
         name, _, column = (part.strip() for part in pair.partition("="))

@@ -20,6 +20,7 @@ from verglas.readings.sheet import (
     Layout,
     Recognises,
     Sheet,
+    check_size,
     find_layout,
     is_value,
     sampled_decimal,
@@ -32,6 +33,7 @@ if TYPE_CHECKING:
 _SEPARATORS = ("\t", ";", "|", ",")
 _SAMPLE_BYTES = 2**20
 _QUICK_ROWS = 16
+_MANY_COLUMNS = 32
 _OVERLONG_SHARE = 0.02
 _DECLARED = re.compile(rb'"?sep=(.)"?[,;\t]*\r?\n', re.IGNORECASE)
 _TOA5_STATION = re.compile(rb'^"?TOA5"?,"?([^",]*)', re.MULTILINE)
@@ -151,6 +153,11 @@ class _Body:
     def read(self, wanted: Mapping[int, bool]) -> Iterator[pl.DataFrame]:
         above = self._dialect.rows[: self._layout.data_at]
         for block in self._whole_records():
+            if block.isspace():
+                self._next_row += block.count(b"\n")
+                continue
+            if len(wanted) > _MANY_COLUMNS:
+                check_size(self._name, block.count(b"\n"), len(wanted), len(block) * _MANY_COLUMNS)
             self._check_station(block)
             cells = self._cells(block, {0: False, **wanted}).with_row_index(ROW, self._next_row)
             self._next_row += cells.height

@@ -6,7 +6,8 @@ from collections.abc import Iterable
 import polars as pl
 
 from verglas.readings import measures
-from verglas.readings.texts import states
+from verglas.readings.log_words import precipitation_type
+from verglas.readings.texts import states, translated
 from verglas.readings.units import Unit
 from verglas.surface import State
 
@@ -40,7 +41,7 @@ def lies_in_america(places: pl.DataFrame | None) -> bool:
 
 def values_betray_fahrenheit(frame: pl.DataFrame, name: str) -> bool:
     """For a column of a log in which no temperature has a known unit."""
-    signs = (_freezes_above_zero, _is_icy_when_warm, _has_wide_depression)
+    signs = (_freezes_above_zero, _is_icy_when_warm, _snows_when_warm, _has_hot_ground, _has_wide_depression)
     return _is_converted_from_tenths(frame[name]) or any(sign(frame) for sign in signs)
 
 
@@ -65,12 +66,27 @@ def _is_icy_when_warm(frame: pl.DataFrame) -> bool:
     return _mostly(states(words).is_in([State.ICE.value, State.SNOW.value]))
 
 
+def _snows_when_warm(frame: pl.DataFrame) -> bool:
+    name = measures.PRECIPITATION_TYPE.name
+    if not {_AIR, name} <= set(frame.columns):
+        return False
+    kinds = translated(frame.filter(pl.col(_AIR) > 5)[name].cast(pl.String), precipitation_type)
+    return _mostly(kinds.filter(kinds != "none") == "snow")
+
+
+def _has_hot_ground(frame: pl.DataFrame) -> bool:
+    """Ground that is freezing reads near 32 in Fahrenheit. In Celsius, no cold road lies on such ground."""
+    name = measures.SUBSURFACE.name
+    return name in frame.columns and _mostly(frame[name].is_between(20, 60))
+
+
 def _has_wide_depression(frame: pl.DataFrame) -> bool:
     if not {_AIR, _DEW, measures.HUMIDITY.name} <= set(frame.columns):
         return False
     humidity = pl.col(measures.HUMIDITY.name)
     ratio = (pl.col(_AIR) - pl.col(_DEW)) / -(humidity / 100).log()
-    dry_enough = frame.filter(humidity.is_between(20, 85))
+    # Nearer saturation, rounding swamps the depression.
+    dry_enough = frame.filter(humidity.is_between(20, 93))
     return _mostly(dry_enough.select(ratio > _WIDEST_CELSIUS_DEPRESSION).to_series())
 
 

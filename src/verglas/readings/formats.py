@@ -13,20 +13,17 @@ from verglas.readings.delimited import delimited_sheet
 from verglas.readings.json_records import json_frames
 from verglas.readings.notes import Notes
 from verglas.readings.options import ReadOptions
-from verglas.readings.sheet import (
-    MAX_COLUMNS,
-    ROW,
-    SAMPLE_ROWS,
-    Recognises,
-    Sheet,
-)
+from verglas.readings.sheet import ROW, SAMPLE_ROWS, Recognises, Sheet, check_size
 from verglas.readings.sources import NotThisTable, Source
 from verglas.readings.workbooks import workbook_sheets
 
 MAX_LINE_BYTES = 16 * 2**20
+_PARQUET_CELLS_A_BYTE = 200
 _PARQUET_BATCH_CELLS = 2_000_000
 _JSON_START = re.compile(rb'\s*(?:\{\s*["}]|\[\s*[{\]]|[\[{]\s*$)')
 _REMARKS = re.compile(rb"\A(?:\s*(?://|#|```).*\n)+")
+_PADDING = re.compile(rb'\0(?<!\0\0)\0*+(?=[,;\t|"])')
+_BREAK = re.compile(rb"\0+|\x1a$")
 _BINARY = re.compile(rb"[\x00-\x08\x0e-\x19]+")
 
 
@@ -44,7 +41,9 @@ def sheets(source: Source, options: ReadOptions, recognises: Recognises, notes: 
     else:
         text = _text(source, options.encoding, notes)
         start = next((block for block in text if block and not block.isspace()), b"")
-        if len(_BINARY.findall(start[:1024])) > 4 or start.startswith((b"%PDF", b"<?xml", b"<!", b"<html")):
+        if len(_BINARY.findall(_PADDING.sub(b"", start[:1024]))) > 4 or start.startswith(
+            (b"%PDF", b"<?xml", b"<!", b"<html")
+        ):
             raise NotThisTable(f"{source.name}: not a table. Save it as CSV, XLSX, Parquet or JSON Lines.")
         remarks = _REMARKS.match(start)
         records = b"\n" * remarks[0].count(b"\n") + start[remarks.end() :] if remarks else start
@@ -70,11 +69,13 @@ def _lines(name: str, blocks: Iterator[bytes]) -> Iterator[bytes]:
         held += block
         if b"\r" in held:
             # A final CR waits, as it may be half of a CR LF.
-            held = re.sub(rb"\r+\n", b"\n", held) if b"\r\r\n" in held else held.replace(b"\r\n", b"\n")
+            held = (
+                re.sub(rb"(?<!\r)\r++\n", b"\n", held) if b"\r\r\n" in held else held.replace(b"\r\n", b"\n")
+            )
             held = held[:-1].replace(b"\r", b"\n") + held[-1:]
-        # A logger that loses power leaves zero bytes, and DOS ended its files with Ctrl-Z.
+        # Zero bytes pad a cell, or are left by a logger that lost power. DOS ended its files with Ctrl-Z.
         if b"\0" in held or held.endswith(b"\x1a"):
-            held = re.sub(rb"\0+|\x1a$", b"\n", held)
+            held = _BREAK.sub(b"\n", _PADDING.sub(b"", held))
         end = held.rfind(b"\n") + 1
         if end:
             yield held[:end]
@@ -87,8 +88,6 @@ def _lines(name: str, blocks: Iterator[bytes]) -> Iterator[bytes]:
 
 def _typed_sheet(source: Source, head: pl.DataFrame, frames: Iterator[pl.DataFrame], first_row: int) -> Sheet:
     """A sheet of a format that names and types its own columns."""
-    if head.width > MAX_COLUMNS:
-        raise VerglasError(f"{source.name}: has more than the limit of {MAX_COLUMNS:,} columns.")
 
     def read(wanted: Mapping[int, bool]) -> Iterator[pl.DataFrame]:
         row = first_row
@@ -114,24 +113,21 @@ def _flat(cells: pl.Series) -> pl.Series:
 
 
 def _parquet(source: Source) -> Sheet:
-    table = pl.scan_parquet(
-        source.path or BytesIO(b"".join(source.blocks)), glob=False, hive_partitioning=False
-    )
+    content = b"" if source.path else b"".join(source.blocks)
+    size = source.path.stat().st_size if source.path else len(content)
+    table = pl.scan_parquet(source.path or BytesIO(content), glob=False, hive_partitioning=False)
 
-    def part(start: int, length: int) -> pl.DataFrame:
+    def collected(query: pl.LazyFrame) -> pl.DataFrame:
         try:
-            return table.slice(start, length).collect()
+            return query.collect()
         except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
-            reason = str(error).splitlines()[0]
+            reason = str(error).partition("\n")[0]
             raise VerglasError(
                 f"{source.name}: the Parquet file is damaged ({reason}). Copy it again."
             ) from error
 
-    def frames() -> Iterator[pl.DataFrame]:
-        start = 0
-        while (frame := part(start, _PARQUET_BATCH_CELLS // max(head.width, 1))).height:
-            start += frame.height
-            yield frame
-
-    head = part(0, SAMPLE_ROWS)
-    return _typed_sheet(source, head, frames(), 1)
+    rows, width = collected(table.select(pl.len())).item(), collected(table.head(0)).width
+    check_size(source.name, rows, width, size * _PARQUET_CELLS_A_BYTE)
+    step = _PARQUET_BATCH_CELLS // max(width, 1)
+    frames = (collected(table.slice(start, step)) for start in range(0, rows, step))
+    return _typed_sheet(source, collected(table.head(SAMPLE_ROWS)), frames, 1)

@@ -3,17 +3,19 @@
 import json
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import chain
+from itertools import chain, islice
 from typing import Any
 
 import polars as pl
 
 from verglas.errors import VerglasError
 from verglas.readings.notes import Notes
-from verglas.readings.sheet import MAX_COLUMNS
+from verglas.readings.sheet import MAX_COLUMNS, check_size, check_width
 from verglas.readings.sources import NotThisTable
 
 MAX_DOCUMENT_BYTES = 256 * 2**20
+_CELLS_A_VALUE = 50
+_KEY = r'"(?:[^"\\\n]|\\.)*"\s*:'
 _DECODER = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str)
 
 
@@ -36,6 +38,7 @@ def json_frames(name: str, blocks: Iterator[bytes], notes: Notes) -> Iterator[tu
             raise _too_large(name)
         if lines.strip() and (frame := _json_lines(name, lines, row, not block, notes)).width:
             keys |= dict.fromkeys(frame.columns)
+            check_width(name, len(keys))
             absent = (pl.lit(None).alias(key) for key in keys if key not in frame.columns)
             yield frame.with_columns(absent)[list(keys)], row
         row += lines.count(b"\n") + 1 if lines else 0
@@ -89,7 +92,9 @@ def _document(name: str, content: bytes) -> list[Any]:
 
 def _json_lines(name: str, lines: bytes, row: int, is_unended: bool, notes: Notes) -> pl.DataFrame:
     # Polars is quick on flat records, and Python takes the rest: nesting, NaN, a cut line.
-    if b"[" not in lines and lines.count(b"{") == lines.count(b"\n") + 1:
+    if b"[" not in lines and (rows := lines.count(b"{")) == lines.count(b"\n") + 1:
+        keys = pl.Series([lines.decode()]).str.extract_all(_KEY)[0]
+        check_size(name, rows, keys.n_unique(), keys.len() * _CELLS_A_VALUE)
         with suppress(pl.exceptions.PolarsError, pl.exceptions.PanicException):
             return pl.read_ndjson(lines, infer_schema_length=None)
     records = []
@@ -113,21 +118,19 @@ def _is_record(line: bytes) -> bool:
 def _frame(name: str, records: list[Any]) -> pl.DataFrame:
     if not all(isinstance(record, dict) for record in records):
         raise NotThisTable(f'{name}: not a table. Each JSON record must be an object: {{"time": ...}}.')
-    rows = [dict(flat_cells(record)) for record in records]
+    rows = [dict(islice(flat_cells(record), MAX_COLUMNS + 1)) for record in records]
     keys = dict.fromkeys(chain.from_iterable(rows))
-    if len(keys) > MAX_COLUMNS:
-        raise VerglasError(f"{name}: has more than the limit of {MAX_COLUMNS:,} columns.")
+    check_size(name, len(rows), len(keys), sum(map(len, rows)) * _CELLS_A_VALUE)
     return pl.DataFrame([pl.Series(key, [row.get(key) for row in rows], pl.String) for key in keys])
 
 
-def flat_cells(record: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, str | None]]:
+def flat_cells(record: dict[str, Any] | list[Any], prefix: str = "") -> Iterator[tuple[str, str | None]]:
     """Nested objects and lists of values become columns: ``road.temp``, ``bins.0``."""
-    for key, value in record.items():
+    for key, value in record.items() if isinstance(record, dict) else enumerate(record):
         if isinstance(value, dict | list) and prefix.count(".") < 8:
-            inner = value if isinstance(value, dict) else {str(at): item for at, item in enumerate(value)}
-            yield from flat_cells(inner, f"{prefix}{key}.")
+            yield from flat_cells(value, f"{prefix}{key}.")
         elif value is None:
-            yield prefix + key, None
+            yield f"{prefix}{key}", None
         else:
             text = value if isinstance(value, str) else json.dumps(value)
-            yield prefix + key, text.encode(errors="replace").decode()
+            yield f"{prefix}{key}", text.encode(errors="replace").decode()

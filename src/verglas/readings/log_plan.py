@@ -4,21 +4,13 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-import polars as pl
-
 from verglas.errors import VerglasError
 from verglas.readings import ntcip
 from verglas.readings.exports import Export, export_of
 from verglas.readings.log_names import Found, inside_name, measures_in, stated_unit, titled_unit
-from verglas.readings.measures import (
-    MEASURES,
-    STATE,
-    SUBSURFACE,
-    SURFACE,
-    Measure,
-)
+from verglas.readings.measures import MEASURES, STATE, SUBSURFACE, SURFACE, Measure
 from verglas.readings.notes import Notes, listed, shortened
-from verglas.readings.numbers import unreadable
+from verglas.readings.numbers import is_marker
 from verglas.readings.options import ReadOptions
 from verglas.readings.selection import no_column, places_of, unmet_map
 from verglas.readings.sheet import Sheet, is_value
@@ -129,13 +121,10 @@ class LogPlanner:
         return LogPlan(time, places, found, export, left_out)
 
     def _check_enough(self, sheet: Sheet, found: list[Found]) -> None:
-        for column in found:
-            cells = pl.Series(_cells(sheet, column.at), dtype=pl.String)
-            if (
-                column.name == SURFACE.name
-                and unreadable(cells, cells.str.extract(r"(\d)"), self._options.missing).len()
-                == cells.len()
-                > 0
+        for column in (column for column in found if column.name == SURFACE.name):
+            cells = sheet.cells(column.at)
+            if cells and not any(
+                re.search(r"\d", cell) or is_marker(cell, self._options.missing) for cell in cells
             ):
                 raise NotThisTable(
                     f"{sheet.name}: column '{column.column}' holds no numbers, but '{shortened(cells[0])}'. "
@@ -198,31 +187,26 @@ class LogPlanner:
         return replace(found, unit=stated_unit(found, sheet, export, self._options.units))
 
 
-def _cells(sheet: Sheet, at: int) -> list[str]:
-    return [row[at] for row in sheet.sample if at < len(row) and row[at]]
-
-
 def _holds_codes(sheet: Sheet, at: int) -> bool:
-    codes = [cell for cell in _cells(sheet, at) if not cell.startswith("-")]
+    codes = [cell for cell in sheet.cells(at) if not cell.startswith("-")]
     return bool(codes) and all(map(is_value, codes))
 
 
 def _suits(found: Found, sheet: Sheet, at: int) -> bool:
     """Whether the unit and cells below a name bear it out."""
     stated = sheet.units.get(at, "")
-    if (
-        found.measure.units
-        and is_unit(stated)
-        and key(stated) not in {*found.measure.units, "deg", "degrees"}
-    ):
+    is_own = key(stated) in {*found.measure.units, "deg", "degrees"}
+    # The row may repeat just the end of a unit that the name states: "h" below "precipitation_mm_h".
+    is_own |= bool(found.unit) and key(found.column).endswith(key(stated))
+    if found.measure.units and is_unit(stated) and not is_own:
         return False
     if not found.is_vague:
         return True
     if found.measure is STATE:
-        return any(state_of(cell) is not State.UNKNOWN for cell in _cells(sheet, at))
+        return any(state_of(cell) is not State.UNKNOWN for cell in sheet.cells(at))
     if found.measure is SURFACE:
         return found.unit is not None or key(stated) in SURFACE.units
-    return any(map(is_value, _cells(sheet, at))) or not _cells(sheet, at)
+    return any(map(is_value, sheet.cells(at))) or not sheet.cells(at)
 
 
 def _best(rivals: list[Found]) -> list[Found]:
@@ -272,11 +256,11 @@ def _places(sheet: Sheet, taken: set[int]) -> dict[str, int]:
         return [keys.index(key(name)) for name in names if key(name) in keys]
 
     def is_point(at: int) -> bool:
-        return any(cell.upper().startswith("POINT") for cell in _cells(sheet, at))
+        return any(cell.upper().startswith("POINT") for cell in sheet.cells(at))
 
     def is_station(at: int) -> bool:
         # An id that differs in every row counts the rows.
-        cells = _cells(sheet, at)
+        cells = sheet.cells(at)
         return not is_point(at) and (keys[at] != "id" or len(set(cells)) < len(cells))
 
     found = {name: first(spellings) for name, spellings in _PLACE_NAMES.items()}

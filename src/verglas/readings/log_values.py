@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Collection, Mapping
+from math import isfinite
+from typing import cast
 
 import polars as pl
 
@@ -11,6 +13,7 @@ from verglas.readings.fahrenheit import points_to_america, values_betray_fahrenh
 from verglas.readings.gathering import note_strays, quantities
 from verglas.readings.log_names import Found
 from verglas.readings.log_plan import LogPlan
+from verglas.readings.measures import MISSING
 from verglas.readings.notes import Notes
 from verglas.readings.options import ReadOptions
 from verglas.readings.sheet import ROW, Sheet
@@ -18,10 +21,6 @@ from verglas.readings.spellings import key
 from verglas.readings.texts import parse_texts, translated
 from verglas.readings.units import CELSIUS, FAHRENHEIT, KELVIN, Unit
 
-MISSING = (
-    *(-99, -99.9, -99.99, -999, -999.9, -999.99, -6999, -7999, -9999, -9999.9, -99999, -32768, -32767),
-    *(6999, 7999, 9999, 9999.9, 99999, 32767, 65535, 6553.5),
-)
 # These are real values of pressure and of sunshine.
 _ALSO_MISSING = (999, 999.9, 999.99, 1001)
 _COMPASS = "N NNE NE ENE E ESE SE SSE S SSW SW WSW W WNW NW NNW"
@@ -79,9 +78,11 @@ def valid_values(values: pl.Series, found: Found, source: str) -> pl.Series:
 def without_markers(values: pl.Series, markers: Collection[float] = MISSING) -> pl.Series:
     """Null in the place of NaN and of ``markers``."""
     below, above = max(m for m in markers if m < 0), min(m for m in markers if m > 0)
-    places = (~values.is_between(below, above, closed="none")).arg_true()
-    if places.is_empty():
+    # The sum is not finite when any value is not.
+    low, high, total = (cast(float, value or 0) for value in (values.min(), values.max(), values.sum()))
+    if below < low and high < above and isfinite(total):
         return values
+    places = (~values.is_between(below, above, closed="none")).arg_true()
     suspects = values.gather(places)
     absent = places.filter(suspects.is_in(list(map(float, markers))) | ~suspects.is_finite())
     return values.clone().scatter(absent, None) if absent.len() else values

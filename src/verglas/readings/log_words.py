@@ -7,8 +7,7 @@ from typing import cast
 import polars as pl
 
 from verglas.readings.log_names import Found
-from verglas.readings.log_values import MISSING
-from verglas.readings.measures import STATE
+from verglas.readings.measures import MISSING, STATE
 from verglas.readings.notes import Notes
 from verglas.readings.spellings import key
 from verglas.readings.texts import code_key, relabelled, states, tidied

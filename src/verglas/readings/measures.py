@@ -10,6 +10,12 @@ from verglas.readings import units
 from verglas.readings.spellings import words
 from verglas.readings.units import Unit
 
+MISSING = (
+    *(-99, -99.9, -99.99, -999, -999.9, -999.99, -6999, -7999, -9999, -9999.9, -99999, -32768, -32767),
+    *(6999, 7999, 9999, 9999.9, 99999, 32767, 65535, 6553.5),
+)
+"""What loggers write for "no reading"."""
+
 _TEMP = "(?:temperature|temp|tmp|t)"
 _ROAD = "(?:roadsurface|pavementsurface|surface|road|pavement|asphalt|surf|sfc|pave|pvmt|pav)"
 _UNDER = "(?:subsurface|subsurf|subgrade|sub|undrgrnd|underground|ground|soil)"

@@ -8,12 +8,12 @@ from verglas.errors import VerglasError
 from verglas.readings.texts import NO_TEXT, as_text, code_key, spread
 from verglas.readings.units import is_unit
 
-_NO_NUMBER = (
+_NO_NUMBER = {
     *NO_TEXT,
     *("none", "nil", "missing", "error", "err", "fault", "invalid", "no data", "nodata", "no report"),
     *("m", "?", ".", "..", "...", "---", "----", "/", "//", "///", "////", "*", "**", "***", "n.a.", "n/d"),
     *("inf", "-inf", "+inf", "infinity", "-infinity", "-nan", "#value!", "#div/0!", "#ref!", "#num!"),
-)
+}
 _SPACES = r"[\s'’]"
 _NUMBER = r"^([+-]?(?:\d[\d.,]*|[.,]\d+)(?:[eE][+-]?\d+)?)\s*(\D.*)?$"
 _DECIMAL_COMMA = (
@@ -74,8 +74,13 @@ def unreadable(cells: pl.Series, values: pl.Series, missing: Collection[str] = (
         return pl.Series(dtype=pl.UInt32)
     places = (values.is_null() & cells.is_not_null()).arg_true()
     failed = cells.gather(places).str.strip_chars()
-    markers = {*_NO_NUMBER, *map(code_key, missing)}
-    return places.filter(~failed.is_in([cell for cell in failed.unique() if code_key(cell) in markers]))
+    return places.filter(~failed.is_in([cell for cell in failed.unique() if is_marker(cell, missing)]))
+
+
+def is_marker(cell: str, missing: Collection[str]) -> bool:
+    """Whether a cell among numbers just says that there is none."""
+    spelt = code_key(cell)
+    return spelt in _NO_NUMBER or spelt in map(code_key, missing)
 
 
 def holds_numbers(cells: pl.Series, decimal: str | None = None, missing: Collection[str] = ()) -> bool:

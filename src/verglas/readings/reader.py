@@ -133,7 +133,7 @@ class _Reading:
             self._notes.name("Columns left out", *filter(None, (sheet.header[at] for at in rest)))
             return _Plan(times, places)
         for at in rest:
-            if sheet.header[at] or any(row[at : at + 1] not in ([], [""], (), ("",)) for row in sheet.sample):
+            if sheet.header[at] or sheet.cells(at):
                 places[self._free_name(sheet, at, places)] = at
         return _Plan(times, places)
 

@@ -19,6 +19,8 @@ def sorted_once(frame: pl.DataFrame, zone: str, notes: Notes) -> tuple[pl.DataFr
     Each column keeps its value that makes ice likeliest, so the order of the rows does not count.
     Text columns must be those of ``with_enums``.
     """
+    # Picking rows from many chunks takes three times as long.
+    frame = frame.rechunk()
     keys = _sort_keys(frame)
     order = keys.arg_sort()
     keys = keys.gather(order)
@@ -53,7 +55,7 @@ def _sort_keys(frame: pl.DataFrame) -> pl.Series:
     time = frame["time"].to_physical()
     start, end = time.to_frame().select(start=pl.all().min(), end=pl.all().max()).row(0)
     width = pl.Int64 if (end - start + 1) * (cast(int, station.max()) + 1) < 2**63 else pl.Int128
-    return (station.cast(width) * (end - start + 1) + (time - start)).rechunk()
+    return station.cast(width) * (end - start + 1) + (time - start)
 
 
 def _safest(name: str) -> pl.Expr:

@@ -16,6 +16,7 @@ from verglas.readings.units import is_unit
 
 ROW = "row"
 MAX_COLUMNS = 10_000
+MAX_SPARSE_CELLS = 10_000_000
 SAMPLE_ROWS = 200
 Rows: TypeAlias = Sequence[Sequence[str]]
 Recognises: TypeAlias = Callable[[str], bool]
@@ -44,6 +45,10 @@ class Sheet:
     size: int = 0
     titles: str = ""
 
+    def cells(self, at: int) -> list[str]:
+        """The filled cells of one column of the sample."""
+        return [row[at] for row in self.sample if at < len(row) and row[at]]
+
 
 @dataclass(frozen=True)
 class Layout:
@@ -64,10 +69,28 @@ def is_value(cell: str) -> bool:
     return _VALUE.fullmatch(cell) is not None
 
 
+def check_width(name: str, columns: int) -> None:
+    """Refuse a table that is too wide."""
+    if columns > MAX_COLUMNS:
+        raise VerglasError(f"{name}: has more than the limit of {MAX_COLUMNS:,} columns.")
+
+
+def check_size(name: str, rows: int, columns: int, backed_cells: int) -> None:
+    """Refuse a table that is too wide, or that a small file would swell to.
+
+    ``backed_cells`` is how many cells the file's content could honestly stand for.
+    """
+    check_width(name, columns)
+    if rows * columns > (most := max(MAX_SPARSE_CELLS, backed_cells)):
+        raise VerglasError(
+            f"{name}: {rows:,} rows of {columns:,} columns pass the limit of {most:,} cells for so little "
+            "content. Delete stray cells and unused columns, or split the file."
+        )
+
+
 def find_layout(name: str, rows: Rows, recognises: Recognises) -> Layout:
     """Find the header below any titles, and the row of units below that."""
-    if max(map(len, rows), default=0) > MAX_COLUMNS:
-        raise VerglasError(f"{name}: has more than the limit of {MAX_COLUMNS:,} columns.")
+    check_width(name, max(map(len, rows), default=0))
     filled = [at for at, row in enumerate(rows) if any(row)]
     if not filled:
         raise NotThisTable(f"{name}: no readings: nothing stands in the first {SAMPLE_ROWS} rows.")
@@ -113,7 +136,10 @@ def _header_row(rows: Rows, filled: list[int], recognises: Recognises) -> tuple[
 
 def _is_units(row: Sequence[str], below: Rows) -> bool:
     cells = [cell for cell in row if key(cell) or is_unit(cell)]
-    if not cells or any(map(is_value, cells)):
+    if not cells:
+        # Dashes stand for "no unit", or rule off the header.
+        return all(not cell.strip("-–=:") for cell in row)
+    if any(map(is_value, cells)):
         return False
     if _heads_times_and_numbers(row, below):
         return True

@@ -26,6 +26,7 @@ MAX_UNPACKED_BYTES = 4 * 2**30
 MAX_PACKING_RATIO = 200
 MAX_NESTING = 3
 MAX_MEMBERS = 50_000
+_PACKED_PIECE_BYTES = 2**19
 _SMALL_BYTES = 64 * 2**20
 _SUFFIXES = {".csv", ".tsv", ".tab", ".txt", ".dat", ".log", ".xlsx", ".xlsm", ".xls", ".ods", ".parquet"}
 _SUFFIXES |= {".pq", ".json", ".jsonl", ".ndjson", ".gz", ".zip", ".backup"}
@@ -143,9 +144,12 @@ class _Unpacker:
             yield from self.sources(name, self._inflated(name, blocks), None, depth + 1, size)
 
     def _counted(self, blocks: Iterator[bytes]) -> Iterator[bytes]:
+        """In small pieces, so that the ratio is that of the bytes unpacked so far."""
         for block in blocks:
-            self._packed += len(block)
-            yield block
+            for start in range(0, len(block), _PACKED_PIECE_BYTES):
+                piece = block[start : start + _PACKED_PIECE_BYTES]
+                self._packed += len(piece)
+                yield piece
 
     def _allow(self, name: str, size: int) -> None:
         self._unpacked += size
@@ -203,7 +207,7 @@ class _Unpacker:
         for member in sorted(chosen, key=lambda member: member.filename):
             inner = f"{name}/{member.filename}"
             yield from self.sources(
-                inner, _member_blocks(inner, archive, member), None, depth + 1, member.file_size
+                inner, member_blocks(inner, archive, member), None, depth + 1, member.file_size
             )
 
     def _is_wanted(self, path: PurePath, alone: bool) -> bool:
@@ -212,7 +216,8 @@ class _Unpacker:
         return alone or _may_be_table(path)
 
 
-def _member_blocks(name: str, archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> Iterator[bytes]:
+def member_blocks(name: str, archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> Iterator[bytes]:
+    """One file of a zip, unpacked, and never more than it declares."""
     try:
         with archive.open(member) as file:
             while block := file.read(BLOCK_BYTES):

@@ -43,6 +43,7 @@ _ZONE_IN_NAME = re.compile(
     r"((?i:utc|gmt)(?:\s*[+\-−]\s*\d{1,2}(?::?\d\d)?)?|[+\-−]\d\d:?\d\d|Z)[\s)\]]*$"
 )
 _HAS_DATE = re.compile(r"\d[-/.年]\s?\d+[-/.月]\s?\d|\d{7}|^\d{5}(?:[.,]|$)|[A-Za-z]{3}")
+_HAS_DIGIT = re.compile(r"\d")
 _HAS_CLOCK = re.compile(r"\d:\d\d")
 _DAY_START = r"[ T]00:00(?::00(?:\.0+)?)?$"
 
@@ -145,7 +146,7 @@ def find_time(
 
 
 def _samples(sheet: Sheet, at: int) -> list[str]:
-    return [row[at] for row in sheet.sample if at < len(row) and re.search(r"\d", row[at])]
+    return list(filter(_HAS_DIGIT.search, sheet.cells(at)))
 
 
 def _share(sheet: Sheet, at: int, pattern: re.Pattern[str]) -> float | None:

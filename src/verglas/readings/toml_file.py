@@ -1,5 +1,6 @@
 """A TOML file as editors and word processors save it."""
 
+import re
 import tomllib
 from pathlib import Path
 from typing import Any
@@ -7,6 +8,10 @@ from typing import Any
 from verglas.errors import VerglasError
 from verglas.readings.decoding import as_utf8
 from verglas.readings.notes import Notes
+
+MAX_KEY_PARTS = 64
+# The parser's memory grows with the square of a key's parts.
+_DEEP_KEY = re.compile(rf"^(?:[^.=,#\n]*+\.){{{MAX_KEY_PARTS}}}", re.MULTILINE)
 
 
 def read_toml(path: str | Path, what: str, most_bytes: int) -> dict[str, Any]:
@@ -17,7 +22,10 @@ def read_toml(path: str | Path, what: str, most_bytes: int) -> dict[str, Any]:
         if len(content) > most_bytes:
             raise VerglasError(f"{path}: larger than the limit of {most_bytes >> 20} MiB for a {what}.")
         text = b"".join(as_utf8(str(path), [content], None, Notes())).decode()
-        return tomllib.loads(text.replace("\xa0", " ").replace("\r\n", "\n").replace("\r", "\n"))
+        text = text.replace("\xa0", " ").replace("\r\n", "\n").replace("\r", "\n")
+        if _DEEP_KEY.search(text):
+            raise VerglasError(f"{path}: a key has more than the limit of {MAX_KEY_PARTS} parts.")
+        return tomllib.loads(text)
     except VerglasError:
         raise
     except OSError as error:

@@ -12,16 +12,21 @@ from verglas.errors import VerglasError
 from verglas.readings.clutter import without_clutter
 from verglas.readings.notes import Notes, listed
 from verglas.readings.sheet import (
+    MAX_SPARSE_CELLS,
     ROW,
     SAMPLE_ROWS,
     Recognises,
     Sheet,
+    check_size,
     find_layout,
 )
-from verglas.readings.sources import NotThisTable, Source
+from verglas.readings.sources import NotThisTable, Source, member_blocks
 from verglas.readings.spellings import key
 
 MAX_WORKBOOK_CELLS = 100_000_000
+_FAR_COLUMN = re.compile(rb'r="([A-Z]{2,7})\d+"[^>/]*>')
+_ODS_PART = re.compile(rb"<table:(?:covered-)?table(-row|-cell|)(?=[\s/>])([^<>]*)")
+_REPEATS = re.compile(rb'-repeated="(\d{1,12})')
 _FRACTION = r":\d\d\.\d+$"
 _NEARLY_A_MINUTE = r"^\d{4}-.*:(?:59\.9[5-9]|00\.0[0-4])\d*$"
 
@@ -60,17 +65,38 @@ def workbook_sheets(
 
 def _check_extent(name: str, content: bytes) -> None:
     """One stray cell in a far corner would have the whole rectangle held in memory."""
-    with suppress(zipfile.BadZipFile), zipfile.ZipFile(BytesIO(content)) as archive:
-        for member in (m for m in archive.namelist() if m.startswith("xl/worksheets/")):
-            with archive.open(member) as file:
-                corner = re.search(rb'<dimension ref="\w+:([A-Z]+)(\d+)"', file.read(2048))
-            if corner:
-                columns = sum((letter - 64) * 26**at for at, letter in enumerate(reversed(corner[1])))
-                if columns * int(corner[2]) > MAX_WORKBOOK_CELLS:
-                    raise VerglasError(
-                        f"{name}: a sheet reaches to cell {(corner[1] + corner[2]).decode()}, past the limit "
-                        f"of {MAX_WORKBOOK_CELLS:,} cells. Delete the stray cells, or save it as CSV."
-                    )
+    if not content.startswith(b"PK"):
+        return
+    archive = zipfile.ZipFile(BytesIO(content))
+    for member in (member for member in archive.infolist() if member.filename.endswith(".xml")):
+        xml = b"".join(member_blocks(name, archive, member))
+        extent = _ods_extent if member.filename == "content.xml" else _xlsx_extent
+        check_size(name, *extent(xml), min(MAX_WORKBOOK_CELLS, len(xml)))
+
+
+def _xlsx_extent(xml: bytes) -> tuple[int, int]:
+    """Only far cells are looked at. The sheet's own word on its size is optional, and counts empty cells."""
+    width = max(map(_column_number, set(_FAR_COLUMN.findall(xml))), default=26)
+    digits = len(str(MAX_SPARSE_CELLS // width))
+    return max(map(int, re.findall(rb'r="[A-Z]+(\d{%d,12})"[^>/]*>' % digits, xml)), default=1), width
+
+
+def _ods_extent(xml: bytes) -> tuple[int, int]:
+    """Rows and cells say how often they repeat. Empty ones at the end take no memory."""
+    row = column = height = width = 0
+    for part, attributes in _ODS_PART.findall(xml):
+        count = int(match[1]) if (match := _REPEATS.search(attributes)) else 1
+        if part == b"-cell":
+            column += count
+            if b"value-type" in attributes:
+                height, width = max(height, row), max(width, column)
+        else:
+            row, column = row + count if part else 0, 0
+    return height, width
+
+
+def _column_number(letters: bytes) -> int:
+    return sum((letter - 64) * 26**at for at, letter in enumerate(reversed(letters)))
 
 
 def _grid_sheet(name: str, grid: pl.DataFrame, recognises: Recognises, notes: Notes) -> Sheet:
