@@ -9,6 +9,7 @@ from zoneinfo import ZoneInfo
 import typer
 
 from verglas.cli import icing_duration, icing_night
+from verglas.cli.cluster_options import SchedulerOption, executor_at
 from verglas.cli.destinations import check_destination
 from verglas.cli.icing_inputs import (
     LogsArgument,
@@ -175,6 +176,8 @@ def backtest(
         Path | None, typer.Option(metavar="FILE", help="Also write every forecast to this CSV file.")
     ] = None,
     plot: PlotOption = None,
+    seed: SeedOption = 0,
+    scheduler: SchedulerOption = None,
     style: FormatOption = Format.TABLE,
     map: MapOption = None,
     mapping: MappingOption = None,
@@ -194,6 +197,7 @@ def backtest(
     first = parse_time(start, inputs.zone).astimezone(ZoneInfo(inputs.zone))
     last = parse_time(f"{end} 23:59" if _DATE_ALONE.fullmatch(end) else end, inputs.zone)
     with (
+        executor_at(scheduler) as executor,
         progress_bar() as progress,
         csv_file(forecasts, zone=inputs.zone) if forecasts else nullcontext() as keep,
     ):
@@ -205,7 +209,9 @@ def backtest(
             model=nowcast,
             weather=icing_night.weather_frame(weather, inputs),
             forecast_error=forecast_error,
+            seed=seed,
             keep=keep,
+            executor=executor,
             progress=progress,
         )
     if result.seen_in_training:

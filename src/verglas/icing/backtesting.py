@@ -1,23 +1,32 @@
 """Forecasts issued on every full hour of the past, each from what was known then."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Executor
+from dataclasses import dataclass, replace
 from datetime import datetime
+from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
 
 from verglas.errors import VerglasError
-from verglas.icing.arrays import HOUR, Integers, instant
+from verglas.icing.arrays import DAY, HOUR, Integers, instant
 from verglas.icing.forecasting import HISTORY, since
-from verglas.icing.nowcast.lessons import Nowcaster
+from verglas.icing.nowcast.lessons import DAYS_LEARNT, Errors, Lessons, Nowcaster
 from verglas.icing.nowcast.model import NowcastModel, default_model
-from verglas.icing.nowcast.timeline import timelines
+from verglas.icing.nowcast.timeline import Timeline, timelines
 from verglas.icing.observations import Observations
 from verglas.icing.outlook import Outlook, with_weather
 from verglas.icing.scoring import Scorer
 from verglas.icing.series import in_order
 from verglas.progress import Progress, silent
+from verglas.workers import SentOnce, in_pairs, running_on
+
+if TYPE_CHECKING:
+    from verglas.icing.whole_night.extension import Extension
+
+# These bound the memory of results that wait their turn, on a cluster of any size.
+_DAYS_AHEAD, _STRETCHES_AHEAD = 16, 96
 
 
 @dataclass(frozen=True)
@@ -30,6 +39,77 @@ class Backtest:
     """Whether the model was trained on some of these stations in this period, which flatters the scores."""
 
 
+@dataclass(frozen=True)
+class _Stretch:
+    """Some issue times, with the lessons of their days."""
+
+    number: int
+    issued: Integers
+    lessons: dict[int, Lessons]
+
+
+class _Taught(Nowcaster):
+    """A nowcaster whose lessons were learnt elsewhere."""
+
+    def __init__(self, past: "_Past", lessons: dict[int, Lessons]) -> None:
+        super().__init__(past.observations, past.model)
+        self._lessons = lessons
+
+    def lessons(self, day: int) -> Lessons:
+        return self._lessons[day]
+
+
+class _Learner(Nowcaster):
+    """Gives the lessons of ``days``, in their order, from errors that the workers find."""
+
+    def __init__(self, past: "_Past", days: Sequence[int], executor: Executor) -> None:
+        super().__init__(past.observations, past.model)
+        needed = sorted({day - back for day in days for back in range(DAYS_LEARNT)})
+        self._found = in_pairs(past.errors_before, needed, executor, ahead=_DAYS_AHEAD)
+
+    def errors_before(self, day: int) -> Errors:
+        return next(errors for found, errors in self._found if found == day)
+
+
+@dataclass(frozen=True, eq=False)
+class _Past(SentOnce):
+    """All that a worker needs to forecast and score any stretch."""
+
+    observations: Observations
+    model: NowcastModel
+    extension: "Extension | None"
+    error_seed: int | None
+    with_rows: bool
+
+    def stretches(self, issued: Integers, executor: Executor) -> Iterator[_Stretch]:
+        learner, lessons = _Learner(self, _days(issued), executor), dict[int, Lessons]()
+        for number, timeline in enumerate(timelines(issued, len(self.observations.places))):
+            lessons = {day: lessons.get(day) or learner.lessons(day) for day in _days(timeline.issued)}
+            yield _Stretch(number, timeline.issued, lessons)
+
+    def errors_before(self, day: int) -> Errors:
+        return Nowcaster(self.observations, self.model).errors_before(day)
+
+    def scored(self, stretch: _Stretch) -> tuple[Scorer, pl.DataFrame | None]:
+        nowcaster, timeline, extension = (
+            _Taught(self, stretch.lessons),
+            Timeline(stretch.issued),
+            self.extension,
+        )
+        if extension and self.error_seed is not None:
+            extension = replace(extension, errors=np.random.default_rng([self.error_seed, stretch.number]))
+        outlook = (
+            with_weather(nowcaster, timeline, extension)[1] if extension else Outlook.of(nowcaster, timeline)
+        )
+        scorer = Scorer(with_weather=extension is not None)
+        scorer.add(self.observations, timeline, outlook)
+        return scorer, outlook.curves() if self.with_rows else None
+
+
+def _days(issued: Integers) -> list[int]:
+    return np.unique(issued // DAY).tolist()
+
+
 def backtest(
     log: pl.DataFrame,
     stations: pl.DataFrame | None = None,
@@ -39,13 +119,15 @@ def backtest(
     model: NowcastModel | None = None,
     weather: pl.DataFrame | None = None,
     forecast_error: bool = False,
+    seed: int = 0,
     keep: Callable[[pl.DataFrame], None] | None = None,
     progress: Progress = silent,
+    executor: Executor | None = None,
 ) -> Backtest:
     """Score the forecasts from ``start`` to ``end``, both included. ``keep`` gets their rows, in parts.
 
     Every issue time gets the same ``weather``. If that is the observed weather, it is a perfect forecast,
-    unless ``forecast_error`` adds a simulated error.
+    unless ``forecast_error`` adds a simulated error, drawn by ``seed``.
     """
     model = model or default_model()
     observations = Observations.of(since(in_order(log), instant(start) - HISTORY), stations)
@@ -55,21 +137,20 @@ def backtest(
         # Numba takes long to load, and the nowcast alone does not need it.
         from verglas.icing.whole_night.extension import Extension
 
-        errors = np.random.default_rng(0) if forecast_error else None
-        extension = Extension.of(observations, weather, stations, errors)
+        extension = Extension.of(observations, weather, stations)
     elif forecast_error:
         raise VerglasError("A forecast error can only be added to weather. Give --weather too.")
     scorer, done = Scorer(with_weather=weather is not None), 0
-    nowcaster = Nowcaster(observations, model)
-    for timeline in timelines(issued, len(observations.places)):
-        progress("Forecasting past hours", done, len(issued))
-        outlook = (
-            with_weather(nowcaster, timeline, extension)[1] if extension else Outlook.of(nowcaster, timeline)
-        )
-        scorer.add(observations, timeline, outlook)
-        if keep:
-            keep(outlook.curves())
-        done += len(timeline.issued)
+    past = _Past(observations, model, extension, seed if forecast_error else None, keep is not None)
+    progress("Forecasting past hours", done, len(issued))
+    with running_on(executor) as workers:
+        stretches = past.stretches(issued, workers)
+        for stretch, (scored, rows) in in_pairs(past.scored, stretches, workers, ahead=_STRETCHES_AHEAD):
+            scorer.merge(scored)
+            if keep and rows is not None:
+                keep(rows)
+            done += len(stretch.issued)
+            progress("Forecasting past hours", done, len(issued))
     trained_from, trained_until = (
         instant(datetime.fromisoformat(model.training[edge])) for edge in ("from", "until")
     )

@@ -1,0 +1,159 @@
+"""The executor itself, and each way in which a cluster goes wrong."""
+
+import os
+import signal
+import socket
+import subprocess
+import time
+from dataclasses import replace
+from itertools import count, islice
+
+import pytest
+from distributed import Client
+
+from verglas.camera import Road, classify_frames
+from verglas.camera.sources import Frame
+from verglas.errors import VerglasError
+from verglas.workers import ClusterTrouble, Tls, addresses, connect, in_order, remote
+
+
+def test_work_runs_in_other_processes_and_its_errors_come_back_whole(cluster):
+    assert cluster.submit(os.getpid).result() != os.getpid()
+    assert list(cluster.map(pow, [2, 3], [5, 2])) == [32, 9]
+    with pytest.raises(VerglasError, match="not a polygon") as raised:
+        cluster.submit(Road.from_polygons, []).result()
+    assert not isinstance(raised.value, ClusterTrouble)
+
+
+def test_a_killed_worker_loses_nothing_and_each_worker_gets_the_model_once(own_rig, model, jpeg):
+    rig = own_rig()
+    (first,) = rig.add_workers()
+    frames = [Frame(f"{n}.jpg", jpeg(("dry", "wet", "snow")[n % 3], n)) for n in range(40)]
+
+    under_way = []
+
+    def eventful():
+        yield from frames[:20]
+        # Stopped first, so that it surely dies with work in hand, and with the only copy of the model.
+        first.send_signal(signal.SIGSTOP)
+        under_way.append(cluster.submit(abs, -1))
+        first.kill()
+        rig.add_workers()
+        yield from frames[20:]
+
+    def answers(results):
+        return [(each.frame.source, each.verdict.state, each.verdict.probabilities) for each in results]
+
+    with connect(rig.address, patience_s=120) as cluster:
+        assert answers(classify_frames(eventful(), model, executor=cluster)) == answers(
+            classify_frames(frames, model)
+        )
+        assert under_way[0].result() == 1
+        assert [sent for (kind, _), sent in cluster.deliveries.items() if kind == "CameraModel"] == [1, 1]
+
+
+def test_a_long_stream_leaves_nothing_behind(shared, cluster, model, eventually):
+    numbers = count()
+    assert list(islice(in_order(abs, numbers, cluster), 150)) == list(range(150))
+    assert next(numbers) <= 150 + cluster.appetite
+
+    short_lived = replace(model)
+    cluster.submit(short_lived.unknown, "").result()
+    with Client(shared.address, set_as_default=False) as client:
+
+        def kept():
+            return sum(client.run(lambda: len(remote._kept)).values())
+
+        assert kept() == 1
+        del short_lived
+        eventually(lambda: not kept())
+        eventually(lambda: not client.run_on_scheduler(lambda dask_scheduler: len(dask_scheduler.tasks)))
+
+
+@pytest.mark.parametrize(
+    "text", ["", "http://127.0.0.1:1", "127.0.0.1:port", "tcp://", "127.0.0.1:1/x", "[::"]
+)
+def test_what_is_no_address_is_refused(text):
+    with pytest.raises(VerglasError, match="not a scheduler's address"):
+        connect(text)
+
+
+def test_the_missing_extra_is_named(monkeypatch, free_port):
+    monkeypatch.setattr(addresses, "find_spec", lambda name: None)
+    with pytest.raises(VerglasError, match=r"verglas\[cluster\]"):
+        connect(f"127.0.0.1:{free_port}")
+
+
+def test_a_closed_port_and_a_silent_one_are_no_scheduler(free_port):
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        for port in (free_port, silent.getsockname()[1]):
+            with pytest.raises(ClusterTrouble, match=f"{port}: cannot reach a Dask scheduler"):
+                connect(f"127.0.0.1:{port}", patience_s=1)
+
+
+def test_a_scheduler_that_has_no_workers_or_loses_them_or_falls_silent(own_rig):
+    rig = own_rig()
+    with pytest.raises(ClusterTrouble, match="has no workers"):
+        connect(rig.address, patience_s=6)
+
+    for fail, message in [
+        (lambda worker: worker.kill(), "has no workers"),
+        (lambda worker: rig.scheduler.send_signal(signal.SIGSTOP), "stopped answering"),
+    ]:
+        (worker,) = rig.add_workers()
+        with connect(rig.address) as cluster:
+            cluster._patience_s = 1  # only now, as a busy machine may be slow to connect
+            under_way = cluster.submit(time.sleep, 600)
+            fail(worker)
+            with pytest.raises(ClusterTrouble, match=message):
+                under_way.result(60)
+            with pytest.raises(ClusterTrouble, match=message):
+                cluster.submit(abs, 1)
+
+
+@pytest.mark.parametrize(
+    ("file", "content", "message"),
+    [
+        (
+            "verglas.py",
+            "raise ModuleNotFoundError(\"No module named 'verglas'\")",
+            "cannot load this Verglas",
+        ),
+        ("verglas-0.0.1.dist-info/METADATA", "Name: verglas\nVersion: 0.0.1\n", "has verglas 0.0.1, not"),
+    ],
+)
+def test_a_wrong_worker_is_named_whenever_it_joins(shared, cluster, tmp_path, file, content, message):
+    (tmp_path / file).parent.mkdir(exist_ok=True)
+    (tmp_path / file).write_text(content)
+    (wrong,) = shared.add_workers(PYTHONPATH=str(tmp_path))
+    try:
+        with pytest.raises(ClusterTrouble, match=f"The worker tcp://127.0.0.1:\\d+ {message}"):
+            list(in_order(time.sleep, [0.05] * 500, cluster))
+        with pytest.raises(ClusterTrouble, match=message):
+            connect(shared.address)
+    finally:
+        wrong.kill()
+        wrong.wait()
+
+
+def test_tls_lets_in_only_those_with_a_certificate(own_rig, tmp_path, shared):
+    def certificate(name):
+        cert, key = tmp_path / f"{name}.pem", tmp_path / f"{name}.key"
+        request = "openssl req -x509 -nodes -newkey ec -pkeyopt ec_paramgen_curve:P-256 -subj /CN=" + name
+        subprocess.run([*request.split(), "-out", cert, "-keyout", key], check=True, capture_output=True)
+        return Tls(cert, cert, key)
+
+    ours, strangers = certificate("ours"), certificate("stranger")
+    rig = own_rig("--tls-ca-file", ours.cert, "--tls-cert", ours.cert, "--tls-key", ours.key)
+    rig.add_workers()
+    with connect(rig.address, ours) as cluster:
+        assert cluster.submit(abs, -3).result() == 3
+    for address, tls, message in [
+        (rig.address, replace(strangers, ca_file=ours.cert), "certificates"),
+        (rig.address.replace("tls", "tcp"), None, "whether it wants tls://"),
+        (rig.address, None, "needs a certificate"),
+        (rig.address, replace(ours, key=tmp_path / "gone.key"), "gone.key"),
+        (shared.address, ours, "is not tls://"),
+    ]:
+        with pytest.raises(VerglasError, match=message):
+            connect(address, tls, patience_s=2)
