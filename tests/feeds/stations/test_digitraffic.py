@@ -1,0 +1,162 @@
+import json
+from contextlib import suppress
+from datetime import UTC, datetime
+
+import polars as pl
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from verglas.errors import VerglasError
+from verglas.feeds.digitraffic import catalogue
+from verglas.feeds.digitraffic.client import Digitraffic
+from verglas.feeds.digitraffic.sensors import log_of, read_history, read_latest
+
+
+def value(id, number, at="03:00:00", **more):
+    return {"id": id, "value": number, "measuredTime": f"2026-01-10T{at}Z", **more}
+
+
+@pytest.fixture
+def last_row(reply):
+    def of(*values):
+        log = read_latest(reply({"stations": [{"id": 1, "sensorValues": list(values)}]}), {"1"}).log
+        row = log.drop("station", "time").row(-1, named=True)
+        return {name: cell for name, cell in row.items() if cell is not None}
+
+    return of
+
+
+def test_the_recorded_reply_maps_by_id(reference, reply):
+    station = json.loads((reference / "formats/digitraffic/weather-station-3036-data.json").read_bytes())
+    for sensor in station["sensorValues"]:
+        sensor["name"] = "ILMA"
+    assert read_latest(reply({"stations": [station]}), {"3036"}).log.to_dicts() == [
+        {
+            "station": "3036",
+            "time": datetime(2026, 9, 15, 11, 48, 20, tzinfo=UTC),
+            "air_temp_c": 14.6,
+            "surface_temp_c": 22.9,
+            "humidity_pct": 58.0,
+            "surface_state": "dry",
+            "wind_speed_ms": 1.5,
+            "wind_direction_deg": 180.0,
+            "precipitation_mm_h": 0.0,
+        }
+    ]
+
+
+def test_the_recorded_descriptions_are_read(reference, reply):
+    def recorded(name):
+        return reply((reference / f"formats/digitraffic/{name}.json").read_bytes())
+
+    assert [each.road for each in catalogue.read_features(recorded("weather-stations"))] == ["6", "6", "8"]
+    station = catalogue.read_feature(recorded("weather-station-3036"))
+    assert (station.id, station.spot.latitude, station.spot.longitude) == ("3036", 61.036434, 28.1243)
+    camera = catalogue.read_feature(recorded("weathercam-C03558")).properties
+    assert camera.nearest_weather_station_id == "5008"
+    assert [view.id for view in camera.presets if view.shows_surface] == ["C0355809"]
+
+
+def test_each_sensor_in_the_recorded_catalogue_lands_in_its_column(reference, last_row):
+    sensors = json.loads((reference / "formats/digitraffic/weather-sensors.json").read_bytes())["sensors"]
+    ids = {sensor["name"]: sensor["id"] for sensor in sensors}
+    for column, names in {
+        "surface_temp_2_c": ["TIE_2"],
+        "surface_temp_3_c": ["TIE_3"],
+        "surface_temp_4_c": ["TIE_4"],
+        "surface_temp_5_c": ["TIEN_LÄMPÖTILA_DST-ANT"],
+        "dew_point_c": ["KASTEPISTE"],
+        "subsurface_temp_c": ["RUNKO_1"],
+        "pressure_hpa": ["ILMANPAINE"],
+        "freezing_point_c": [f"JÄÄTYMISPISTE_{n}" for n in "1234"],
+        "water_film_mm": [*(f"KOSTEUDEN_MÄÄRÄ_{n}" for n in "1234"), "VEDEN_MÄÄRÄ1", "VEDEN_MÄÄRÄ2"],
+    }.items():
+        assert [last_row(value(ids[name], 0.5)) for name in names] == [{column: 0.5}] * len(names)
+
+
+@pytest.mark.parametrize(
+    ("values", "row"),
+    [
+        ([value(27, 1), value(28, 7)], {"surface_state": "ice"}),
+        ([value(27, 1), value(28, 7, "02:59:40")], {"surface_state": "ice"}),
+        ([value(27, 1), value(28, 7, "01:00:00")], {"surface_state": "dry"}),
+        ([value(27, 7, "02:55:00"), value(27, 1)], {"surface_state": "dry"}),
+        ([value(27, 7, "02:59:40"), value(50, 0)], {"surface_state": "ice", "water_film_mm": 0}),
+        ([value(27, 0), value(28, 1), value(50, 0)], {"surface_state": "sensor fault"}),
+        ([value(27, 0), value(28, 5)], {"surface_state": "frost"}),
+        ([value(27, 1, reliability="SUSPICIOUS")], {"surface_state": "sensor fault"}),
+        ([value(27, None), value(177, 0)], {"surface_state": "sensor fault"}),
+        ([value(27, 42)], {"surface_state": "code 42"}),
+        ([value(27, 1), value(174, 7)], {"surface_state": "ice"}),
+        ([value(174, 1), value(1, 2)], {"air_temp_c": 2}),
+        ([value(177, 0), value(179, 0.4)], {"surface_state": "ice", "water_film_mm": 0}),
+        ([value(3, 1), value(5, -2, "02:59:40")], {"surface_temp_c": 1, "surface_temp_2_c": -2}),
+        ([value(3, 1), value(5, -2, "02:00:00")], {"surface_temp_c": 1}),
+        ([value(3, 1, "02:59:00"), value(1, 2)], {"air_temp_c": 2}),
+        ([value(3, 0, reliability="FAULTY"), value(5, 3, reliability="OK")], {"surface_temp_2_c": 3}),
+        ([value(3, 1, "02:55:00"), value(3, 0, reliability="FAULTY"), value(5, 3)], {"surface_temp_2_c": 3}),
+        ([value(3, -999), value(5, float("nan")), value(1, 2)], {"air_temp_c": 2}),
+        ([value(10, -6), value(11, -0.5)], {"freezing_point_c": -0.5}),
+        ([value(25, 19), value(22, 1)], {"precipitation_type": "freezing_rain"}),
+        ([value(25, 8), value(22, 0), value(1, 2)], {"air_temp_c": 2}),
+    ],
+)
+def test_twins_faults_and_stale_sensors(last_row, values, row):
+    assert last_row(*values) == row
+
+
+def test_a_bad_station_or_value_loses_nothing_else(reply):
+    stations = [
+        None,
+        {"id": 1, "sensorValues": "none"},
+        {"id": 2, "sensorValues": [7, {"id": []}, value(1, "warm"), value(3, -1.5, new={"field": 1})]},
+        {"id": 3, "sensorValues": [value(1, 2) | {"measuredTime": "2026-01-10T03:00"}, value(3, 4)]},
+        {"id": 4, "sensorValues": [value(3, 9)]},
+    ]
+    poll = read_latest(reply({"stations": stations}), {"1", "2", "3"})
+    assert poll.log.drop("time").rows() == [("2", -1.5), ("3", 4)]
+    assert poll.garbled == ["1", "2", "3"]
+
+
+def test_single_values_make_a_log():
+    time = datetime(2026, 1, 10, tzinfo=UTC)
+    latest = pl.DataFrame({"station": "7", "time": time, "sensor": [3, 27, 999], "value": [-1.0, 7.0, 1.0]})
+    assert log_of(latest).rows() == [("7", time, "ice", -1.0)]
+
+
+@pytest.mark.parametrize("first", [{}, {"v1": {"Sunset": "Tue, 13 Apr 2027 00:00:00 GMT"}}])
+def test_version_2_takes_over_from_a_retired_version_1(digitraffic, first):
+    digitraffic.versions = first | {"v2": {}}
+    service = Digitraffic(digitraffic.url)
+    assert all(service.weather("/data") for _ in range(2))
+    assert digitraffic.answered[-1][0].startswith("/api/weather/v2/")
+    assert service.poller.notice is None
+
+
+_ANYTHING = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=5),
+    lambda inner: (
+        st.lists(inner, max_size=3) | st.dictionaries(st.sampled_from(["id", "coordinates"]), inner)
+    ),
+    max_leaves=4,
+)
+_TIMES = st.sampled_from(
+    ["2026-01-10T03:00Z", "2026-01-10T03:01Z", "0001-01-01T00:00+05:00", "9999-12-31T23:59Z"]
+)
+_VALUES = st.fixed_dictionaries(
+    {"id": st.sampled_from([1, 3, 5, 22, 25, 27, 28, 50, 174, 179]), "measuredTime": _TIMES | _ANYTHING},
+    optional={"value": st.integers(0, 20) | _ANYTHING, "reliability": _ANYTHING},
+)
+
+
+@settings(max_examples=150)
+@given(st.lists(_VALUES | _ANYTHING, max_size=8), _ANYTHING, st.binary(max_size=30))
+def test_anything_gives_a_result_or_a_refusal(reply, values, anything, noise):
+    assert read_history(reply({"values": values}), "1").log.columns[:2] == ["station", "time"]
+    odd = {"id": 1, "geometry": anything, "properties": {"presets": values}}
+    for body in (noise, [anything], {"stations": values, "features": [odd, *values]}):
+        with suppress(VerglasError):
+            read_latest(reply(body), {"1"})
+        with suppress(VerglasError):
+            assert all(each.spot for each in catalogue.read_features(reply(body)))
