@@ -35,13 +35,12 @@ def section_of(field: FieldInfo) -> type[BaseModel] | None:
 
 
 def meanings(model: type[BaseModel]) -> dict[str, str]:
-    """The docstring under each field, inherited ones included."""
-    found = {}
-    for owner in reversed(model.__mro__[: model.__mro__.index(BaseModel)]):
-        for field, text in pairwise(ast.parse(inspect.getsource(owner)).body[0].body):
-            if isinstance(field, ast.AnnAssign) and isinstance(text, ast.Expr):
-                found[field.target.id] = " ".join(text.value.value.split())
-    return found
+    """The docstring under each field that the class itself declares."""
+    return {
+        field.target.id: " ".join(text.value.value.split())
+        for field, text in pairwise(ast.parse(inspect.getsource(model)).body[0].body)
+        if isinstance(field, ast.AnnAssign) and isinstance(text, ast.Expr)
+    }
 
 
 def as_toml(value: Any) -> str:
@@ -76,13 +75,11 @@ def row(name: str, field: FieldInfo, meaning: str) -> str:
     return "| " + " | ".join(cell.replace("|", r"\|") for cell in cells) + " |"
 
 
-def sections(model: type[BaseModel], path: str = "", heading: str = "Top level") -> Iterator[str]:
-    fields, said = model.model_fields, meanings(model)
-    rows = [row(name, field, said[name]) for name, field in fields.items() if not section_of(field)]
-    about = f"\n{inspect.getdoc(model)}\n" if path else ""
-    table = "\n".join(["\n| Key | Default | Values | Meaning |", "|---|---|---|---|", *rows, ""])
-    yield f"## {heading}\n{about}{table if rows else ''}".replace("``", "`")
-    for name, field in fields.items():
+def sections(
+    model: type[BaseModel], path: str = "", heading: str = "Top level"
+) -> Iterator[tuple[type, str]]:
+    yield model, heading
+    for name, field in model.model_fields.items():
         if inner := section_of(field):
             key = f"{path}.{name}".lstrip(".")
             yield from sections(
@@ -90,8 +87,25 @@ def sections(model: type[BaseModel], path: str = "", heading: str = "Top level")
             )
 
 
+def section(model: type[BaseModel], headings: dict[type, str]) -> str:
+    shared = model.__base__ if model.__base__ in headings else None
+    parts, said = [f"## {headings[model]}"], meanings(model)
+    if model is not Settings:
+        parts.append(
+            inspect.getdoc(model) + (f" It also takes the keys of {headings[shared]}." if shared else "")
+        )
+    rows = [
+        row(name, field, said[name])
+        for name, field in model.model_fields.items()
+        if not section_of(field) and not (shared and name in shared.model_fields)
+    ]
+    parts.append("\n".join(["| Key | Default | Values | Meaning |", "|---|---|---|---|", *rows, ""]))
+    return "\n\n".join(parts).replace("``", "`")
+
+
 def page() -> str:
-    return "\n".join([INTRODUCTION, *sections(Settings)])
+    headings = dict(sections(Settings))
+    return "\n".join([INTRODUCTION, *(section(model, headings) for model in headings)])
 
 
 if __name__ == "__main__":

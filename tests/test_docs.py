@@ -13,10 +13,10 @@ REFERENCE = runpy.run_path(str(ROOT / "scripts/write_command_reference.py"))
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 
 
-def test_the_command_reference_is_current():
-    assert REFERENCE["PAGE"].read_text("utf-8") == REFERENCE["page"](), (
-        "run scripts/write_command_reference.py"
-    )
+@pytest.mark.parametrize("script", ["write_command_reference.py", "write_settings_reference.py"])
+def test_the_generated_references_are_current(script):
+    writer = runpy.run_path(str(ROOT / "scripts" / script))
+    assert writer["PAGE"].read_text("utf-8") == writer["page"](), f"run scripts/{script}"
 
 
 @each_page

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
+from unicodedata import normalize
 
 
 class State(StrEnum):
@@ -34,7 +35,7 @@ _WORDS = {
 
 
 def _letters(word: str) -> str:
-    return re.sub(r"[\W_]+", "", word.casefold())
+    return re.sub(r"[\W_]+", "", normalize("NFKC", word).casefold())
 
 
 _STATE_OF_WORD = {_letters(word): state for state, words in _WORDS.items() for word in words.split(",")}

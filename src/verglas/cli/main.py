@@ -12,6 +12,7 @@ from verglas.cli import (
     camera,
     cases,
     demo,
+    describe,
     icing,
     radar,
     samples,
@@ -31,6 +32,8 @@ app.command()(service.serve)
 app.command()(service_replay.replay)
 app.command()(service.backup)
 app.command()(service.restore)
+app.command("send-test")(service.send_test)
+app.command()(describe.describe)
 app.add_typer(icing.app, name="icing")
 app.add_typer(camera.app, name="camera")
 app.add_typer(radar.app, name="radar")

@@ -1,24 +1,20 @@
 """The work that nobody asks for: refreshing, the sources' jobs, and retention."""
 
-import logging
 import time
 from collections.abc import Callable, Iterable
 from datetime import timedelta
 from functools import partial
 from threading import Event, Thread
 
-from verglas.errors import VerglasError
 from verglas.service.feeding import feed_jobs
 from verglas.service.intake import Intake
-from verglas.service.jobs import Job
+from verglas.service.jobs import Job, attempt
 from verglas.service.situation import Situation
 from verglas.service.watch import Watch
-from verglas.store import StoreUnavailable
 
 _IDLE_REFRESH_S, _SOON_S, _BREATHER_S, _LONGEST_REST_S = 10.0, 0.5, 0.05, 2.0
 _SHORTEST_REST_S, _PROBE_EVERY_S, _EXPIRE_EVERY_S = 0.7, 2.0, 3600.0
 _SITES_EXPIRED_AT_ONCE = 20
-_log = logging.getLogger(__name__)
 
 
 class Background:
@@ -53,7 +49,7 @@ class Background:
         self._situation.new_readings.set()
         for job in self._jobs:
             if job.close:
-                self._attempt(job.name, job.close, is_feed=False)
+                attempt(self._situation, job.name, job.close, is_feed=False)
         deadline = time.monotonic() + 5
         for thread in self._threads:
             thread.join(max(0, deadline - time.monotonic()))
@@ -82,35 +78,21 @@ class Background:
             news.wait(_SOON_S if self._situation.window.waiting else _IDLE_REFRESH_S)
             news.clear()
             if not self._stopping.is_set():
-                self._attempt("refresh", self._watch.refresh, is_feed=False)
+                attempt(self._situation, "refresh", self._watch.refresh, is_feed=False)
 
     def _keep_hurrying(self) -> None:
         while self._situation.new_readings.wait() and not self._stopping.is_set():
             self._situation.new_readings.clear()
-            self._attempt("urgent refresh", self._watch.hurry, is_feed=False)
+            attempt(self._situation, "urgent refresh", self._watch.hurry, is_feed=False)
             self._stopping.wait(_BREATHER_S)
 
     def _repeat(self, job: Job) -> None:
         delay_s = job.delay_s
         while not self._stopping.wait(delay_s):
             started = time.monotonic()
-            asked_s = self._attempt(job.name, job.run, job.is_feed)
+            asked_s = attempt(self._situation, job.name, job.run, job.is_feed)
             usual_s = max(job.every_s - (time.monotonic() - started), min(job.every_s, _SHORTEST_REST_S))
             delay_s = usual_s if asked_s is None else asked_s
-
-    def _attempt(self, name: str, job: Callable[[], float | None], is_feed: bool) -> float | None:
-        try:
-            return job()
-        except StoreUnavailable:
-            # The store has a banner of its own, and the source is not at fault.
-            pass
-        except Exception as error:
-            trouble = str(error) if isinstance(error, VerglasError | OSError) else type(error).__name__
-            if self._situation.troubles.get(name, ("",))[0] != trouble:
-                _log.warning("%s: %s", name, trouble, exc_info=not isinstance(error, VerglasError))
-            if is_feed:
-                self._situation.report_trouble(name, trouble)
-        return None
 
     def _probe(self) -> None:
         """Notice a lost database, and its return, though nothing else is being written."""

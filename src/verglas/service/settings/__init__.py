@@ -87,12 +87,12 @@ class Settings(Section):
             seen.add(site.id)
         return sites
 
-    @field_validator("folders")
+    @field_validator("folders", "datex2")
     @classmethod
-    def _are_told_apart(cls, folders: Any) -> Any:
-        if len({folder.feed for folder in folders}) < len(folders):
-            raise ValueError("two folders go by one name. Give each a name of its own")
-        return folders
+    def _are_told_apart(cls, sources: Any) -> Any:
+        if len({source.feed for source in sources}) < len(sources):
+            raise ValueError("two of them go by one name. Give each a name of its own")
+        return sources
 
     @property
     def database_url(self) -> str:
@@ -102,5 +102,5 @@ class Settings(Section):
     @property
     def credits(self) -> list[str]:
         """What the licences of the data in use ask to be shown."""
-        sources = filter(None, (self.digitraffic, *self.datex2, self.weather))
+        sources = filter(None, (self.digitraffic, *self.datex2, self.mqtt, self.weather))
         return list(dict.fromkeys(filter(None, (source.credit for source in sources))))

@@ -94,6 +94,8 @@ class FolderSettings(Section):
     """What the feed is called on the screen."""
     mapping: Place | None = None
     """A [mapping file](tables.md) for column names, units and codes, or ``ntcip-1204``."""
+    skip_unknown: bool = False
+    """Whether readings of stations that are no site are left out without a banner."""
 
     @property
     def feed(self) -> str:
