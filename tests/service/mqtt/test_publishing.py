@@ -11,7 +11,7 @@ from verglas.wire.broker import Broker
 
 def site(site_id, state="dry"):
     unknowns = dict.fromkeys(("reason", "observed_at", "surface_temp_c", "p_ice", "ice_at"))
-    return SiteState(id=site_id, name="Bridge", state=state, status="no_ice", alert_ids=[], **unknowns)
+    return SiteState(id=site_id, name="Bridge", state=state, status="no ice", alert_ids=[], **unknowns)
 
 
 @pytest.fixture
@@ -27,15 +27,16 @@ def publishing(open_room, broker):
 def test_a_dry_says_until_when_it_holds_and_is_then_withdrawn(publishing, report, peer, eventually):
     room, display = publishing("A", prefix="north/roads/"), peer("north/roads/#")
     states = lambda: display.payloads("north/roads/sites/A")  # noqa: E731
-    report(room, A=(9, "dry"))
+    report(room, A=(9, "wet"))
+    report(room, after_min=10, A=(9, "dry"))
     eventually(lambda: states() and states()[-1]["state"] == "dry")
-    assert states()[-1]["valid_until"] == "2026-01-10T03:45:00Z"
+    assert states()[-1]["valid_until"] == "2026-01-10T03:55:00Z"
     latecomer = peer("north/roads/sites/A")
     eventually(lambda: latecomer.heard)
     assert latecomer.heard[0].retain
     assert 40 * 60 < latecomer.heard[0].properties.MessageExpiryInterval <= 45 * 60
     assert report(room, after_min=45).sites[0].state == "dry"
-    report(room, after_min=1)
+    report(room, after_min=46)
     eventually(lambda: states()[-1]["valid_until"] is None)
     assert (states()[-1]["state"], states()[-1]["status"]) == ("unknown", "unknown")
 
@@ -47,7 +48,7 @@ def test_an_alert_is_new_updated_and_ended_under_one_id(publishing, report, peer
     eventually(events)
     room.alerts.acknowledge(alert.id, by="ona")
     eventually(lambda: len(events()) == 2)
-    report(room, after_min=60)
+    report(room, after_min=100)
     room.alerts.close(alert.id, by="ona", reason="Salted")
     eventually(lambda: events()[-1]["type"] == "end")
     told = events()
@@ -79,7 +80,7 @@ def test_an_event_waits_until_the_broker_can_be_reached(
         publishing("A", url=broker.url("mqtts"), ca_file=tmp_path / "ca.pem"),
     )
     (alert,) = report(room, A=(-3, "ice")).alerts
-    eventually(lambda: any(banner.text.startswith("mqtt:") for banner in room.board().banners))
+    eventually(lambda: any(banner.text.startswith("Recipient mqtt:") for banner in room.board().banners))
     shutil.copy(broker.ca_file, tmp_path / "ca.pem")
     eventually(lambda: display.heard)
     assert display.payloads("verglas/events")[0]["after"]["id"] == alert.id
