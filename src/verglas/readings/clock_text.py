@@ -21,6 +21,8 @@ _CLOCK = (
     r"\s*(?<zone>(?:utc|gmt)?\s*[+-]\d{1,2}(?::?\d\d)?|[a-z]{1,5})?(?:\s*\[.*\]|\s+\(.*\)|\s+utc)?$"
 )
 _WRITTEN = r"^(?<a>m?\d{1,4})(?<mark>[-/. ])[ ]?(?<b>m?\d{1,2})[-/., ]+(?<c>\d{4}|\d{1,2})\.?" + _CLOCK
+# To Polars, the digits of any script are \d, but only these make numbers.
+_WRITTEN = _WRITTEN.replace(r"\d", "[0-9]")
 _COMPACT = r"^((?:19|20)\d\d)(0[1-9]|1[0-2])([0-3]\d)(?:[t _-]?(\d\d(?:\D.*|\d\d(?:\d\d)?(?:\D.*)?)?))?$"
 # Names that mean one offset the world over. A time with any other name needs --timezone.
 _ZONE_HOURS = {"wet": 0, "west": 1, "cet": 1, "cest": 2, "eet": 2, "eest": 3, "msk": 3, "jst": 9}

@@ -77,7 +77,7 @@ class TimeColumns:
 
 def _clock(cells: pl.Series) -> pl.Series:
     """A time of day from a fraction of a day, from hours alone, or from 930 for 09:30."""
-    fraction = cells.str.replace(",", ".").str.extract(r"^(0\.\d{3,}|0\.\d)$").cast(pl.Float64)
+    fraction = cells.str.replace(",", ".").str.extract(r"^(0\.[0-9]{3,}|0\.[0-9])$").cast(pl.Float64)
     from_fraction = (
         ((fraction * 86_400).round().cast(pl.Int64) % 86_400 * 10**9).cast(pl.Time).cast(pl.String)
     )
