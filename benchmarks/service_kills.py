@@ -156,9 +156,9 @@ def one_life(server: Service, night: Night, senders: list[Sender]) -> None:
         job.result()
 
 
-def killed_under_load(postgres: bool) -> None:
+def killed_under_load(postgres: bool, kills: int = KILLS) -> None:
     random.seed(1)
-    log, stations, cold = network(KILLS + 10, 2, KILLS)
+    log, stations, cold = network(kills + 10, 2, kills)
     night = Night(log, cold)
     senders = [
         Sender(script()) for script in (night.reading_script, night.decision_script, night.incident_script)
@@ -167,7 +167,7 @@ def killed_under_load(postgres: bool) -> None:
         server.start()
         server.load(log)
         server.kill()
-        for _ in range(KILLS):
+        for _ in range(kills):
             one_life(server, night, senders)
         server.start()
         for sender in senders:
@@ -180,7 +180,7 @@ def killed_under_load(postgres: bool) -> None:
                     lambda: set(night.wet) <= {a["site_id"] for a in client.get("/alerts?limit=5000").json()},
                 )
             faults = night.faults(client)
-    report("Kills", str(KILLS), f"{sum(sender.cut_off for sender in senders)} requests got no answer")
+    report("Kills", str(kills), f"{sum(sender.cut_off for sender in senders)} requests got no answer")
     for kind, (total, lost, doubled) in faults.items():
         report(f"{kind}: {total:,}", f"{lost} lost", f"{doubled} repeated")
     if any(lost or doubled for _, lost, doubled in faults.values()):

@@ -17,6 +17,7 @@ def message(name="Raven Summit", type="new", treat_in=40, alert=None, **more):
     facts = {
         "id": name,
         "kind": "ice",
+        "site_id": name,
         "title": f"Ice may form at {name}",
         "detail": "Hoar frost; the chance of ice is 62%.",
         "level": "warning",
@@ -48,6 +49,7 @@ def test_only_readings_give_an_all_clear():
     ended = message(type="end", all_clear=True, text="Fresh readings show no ice.")
     closed = message(type="end", text="Closed by an operator:\nthe mast is down")
     assert HELSINKI.note([message(), ended], 160)[0] == "All clear at Raven Summit"
+    assert HELSINKI.note([ended, message(alert={"id": "next"})], 160)[0] == "Ice may form at Raven Summit"
     assert HELSINKI.note([closed], 160) == (
         "Closed, no all-clear: Ice may form at Raven Summit",
         "Closed by an operator: the mast is down E4 km 108.",
@@ -56,11 +58,10 @@ def test_only_readings_give_an_all_clear():
 
 def test_a_storm_fits_one_sms_with_the_most_pressing_first():
     storm = [message(f"Site {number}", treat_in=300 - number) for number in range(299)]
-    storm.append(message("Otter Bridge", alert={"level": "danger"}))
+    storm.append(message("Otter Bridge", alert={"level": "danger", "status": "escalated"}))
     assert HELSINKI.note(storm, 160) == (
-        "300 alerts: 1 slippery now, 299 may ice",
-        "Otter Bridge: slippery now\nSite 298: treat by 02:02\nSite 297: treat by 02:03\n"
-        "Site 296: treat by 02:04\n+296 more",
+        "300 alerts (1 unanswered): 1 slippery now, 299 may ice",
+        "Otter Bridge: slippery now\nSite 298: treat by 02:02\nSite 297: treat by 02:03\n+297 more",
     )
 
 

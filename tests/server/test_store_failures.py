@@ -72,10 +72,10 @@ def test_a_lost_postgresql(postgres, serve):
     assert_recovered(running, logger)
 
 
-def test_kills_under_load_lose_nothing_and_repeat_nothing(request):
-    script = request.config.rootpath / "benchmarks" / "service_kills.py"
+def test_kills_under_load_lose_nothing_and_repeat_nothing():
+    check = "from benchmarks.service_kills import killed_under_load; killed_under_load(False, kills=2)"
     run = subprocess.run(
-        [sys.executable, script, "--kills", "2"], capture_output=True, text=True, timeout=900
+        [sys.executable, "-c", check], cwd=Path(__file__).parents[2], capture_output=True, text=True
     )
     assert run.returncode == 0, run.stdout + run.stderr
     assert run.stdout.count(" 0 lost") == 5

@@ -146,6 +146,37 @@ def test_a_refused_message_holds_up_only_its_own_alert(hooked, receiver, report,
     assert receiver.told[1:] == [("new", "a"), ("update", "a")]
 
 
+def test_an_old_all_clear_never_lands_after_the_site_s_next_warning(hooked, receiver, report, thaw, later):
+    room = hooked(kinds=["ice"])
+    receiver.fail(503)
+    report(room, a=ICY)
+    thaw(room, "a")
+    later(room)
+    (second,) = report(room, 40, a=(-1.5, "ice")).alerts
+    receiver.mend()
+    later(room, 1)
+    assert [(each["type"], each["after"]["id"] == second.id) for each in receiver.accepted[-2:]] == [
+        ("end", False),
+        ("new", True),
+    ]
+
+
+def test_an_end_that_keeps_failing_gives_way_to_the_site_s_next_warning(
+    hooked, receiver, report, thaw, later
+):
+    room = hooked(kinds=["ice"])
+    receiver.answer = lambda body: (500 if body["type"] == "end" else 200, {})
+    report(room, a=ICY)
+    thaw(room, "a")
+    for _ in range(12):
+        later(room, 60)
+    assert room.outputs.deliveries()[0].status == "waiting"
+    (second,) = report(room, 40, a=(-1.5, "ice")).alerts
+    later(room, 1)
+    assert receiver.accepted[-1]["after"]["id"] == second.id
+    assert [each.type for each in room.outputs.deliveries(status="expired")] == ["end"]
+
+
 def test_old_news_expires_but_an_open_alert_and_an_end_do_not(hooked, receiver, report, thaw, later, clock):
     room = hooked("a", "b", kinds=["ice"], expire_min=30)
     report(room, a=ICY, b=ICY)
@@ -230,6 +261,11 @@ def test_a_least_level_passes_an_alert_once_it_gets_that_bad(hooked, receiver, r
 def test_a_misspelt_site_is_refused(hooked):
     with pytest.raises(VerglasError, match="no site has the id 'A'"):
         hooked(sites=["A"])
+
+
+def test_an_impossible_host_is_refused_at_the_start(hooked):
+    with pytest.raises(VerglasError, match=r"name 'depot'\]\.url: its host"):
+        hooked(url="http://127.0.0.999/")
 
 
 def test_a_recipient_that_leaves_gets_nothing_and_one_that_joins_gets_present_ice(

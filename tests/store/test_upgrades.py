@@ -63,6 +63,7 @@ def first_release(url, tmp_path):
         for table in tables(connection):
             for member in (name for name in archive.namelist() if name.startswith(f"tables/{table.name}/")):
                 connection.execute(insert(table), pl.read_parquet(archive.read(member)).to_dicts())
+        connection.exec_driver_sql("SELECT setval('audit_id_seq', max(id)) FROM audit")
     database.close()
 
 
@@ -102,6 +103,19 @@ def test_a_published_message_stays_as_it_was(settings):
             ("update", "dropped"),
             ("new", "dropped"),
         ]
+
+
+def test_a_recipient_that_is_down_is_tried_on_each_database(first_release, settings):
+    clock = SetClock(WRITTEN_AT + timedelta(minutes=5))
+    with ControlRoom(settings, clock) as room:
+        room.outputs.deliver()
+        (first,) = room.outputs.deliveries()
+        assert (first.attempts, "cannot be reached" in first.trouble) == (1, True)
+        clock.now += timedelta(days=1)
+        room.refresh()
+        room.alerts.close(first.alert_id, "Ona", "Driven: it is clear.")
+        room.outputs.deliver()
+        assert room.outputs.deliveries(alert_id=first.alert_id)[-1].status == "expired"
 
 
 def test_a_replacing_restore_sets_aside_what_the_backup_lacks(tmp_path):

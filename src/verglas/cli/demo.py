@@ -28,9 +28,9 @@ def demo(
             # A browser in the terminal would otherwise hold up the server that it waits for.
             threading.Thread(target=webbrowser.open, args=(url,), daemon=True).start()
 
-    # Being told to stop, or losing the terminal, must clear up as Ctrl-C does.
-    for name in {"SIGTERM", "SIGHUP"} & set(dir(signal)):
-        signal.signal(getattr(signal, name), signal.default_int_handler)
+    # Losing the terminal must clear up as Ctrl-C does.
+    if hasattr(signal, "SIGHUP"):
+        signal.signal(signal.SIGHUP, signal.default_int_handler)
 
     with running_demo() as room:
         app = create_app(room, open_to_all=True)

@@ -1,5 +1,6 @@
 """``verglas serve``, ``send-test``, ``backup`` and ``restore``."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -15,7 +16,6 @@ from verglas.cli.service_options import (
     opened_access,
     settings_of,
     settings_path,
-    until_stopped,
 )
 from verglas.errors import VerglasError
 from verglas.server import Role
@@ -56,7 +56,7 @@ def serve(
         if not is_loopback(address.host) and not f"{address.public_url}".lower().startswith("https:"):
             say("Passwords cross the network unencrypted. Use a proxy with TLS, and set server.public_url.")
 
-    with until_stopped(), ControlRoom(settings) as room:
+    with suppress(KeyboardInterrupt), ControlRoom(settings) as room:
         app = server.create_app(room)
         console.mount(app, room)
         server.serve(app, address.host, address.port, announce)

@@ -1,10 +1,9 @@
 """What the service's commands share: the settings file, the accounts, and asking for a password."""
 
 import getpass
-import signal
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -79,14 +78,3 @@ def chosen_password(name: str, from_stdin: bool) -> str | None:
             )
         except VerglasError as error:
             say(str(error))
-
-
-@contextmanager
-def until_stopped() -> Iterator[None]:
-    """Ctrl-C and SIGTERM both end the block, and neither is a failure."""
-    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
-        with suppress(KeyboardInterrupt):
-            yield
-    finally:
-        signal.signal(signal.SIGTERM, before)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from threading import Event, Thread
 from typing import TYPE_CHECKING, Annotated
@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from verglas.cli.destinations import check_destination
-from verglas.cli.icing_inputs import LogsArgument, ModelOption, StationsOption, read_inputs
+from verglas.cli.icing_inputs import LogsArgument, StationsOption, read_inputs
 from verglas.cli.messages import progress_bar, say
-from verglas.cli.options import Format, FormatOption
-from verglas.cli.service_options import settings_of, settings_path, shell_user, until_stopped
+from verglas.cli.options import DefaultModelOption, Format, FormatOption
+from verglas.cli.service_options import settings_of, settings_path, shell_user
 from verglas.cli.table_options import DateOrderOption, MapOption, MappingOption, TimezoneOption, read_options
 from verglas.errors import VerglasError
 from verglas.server import Role
@@ -30,7 +30,7 @@ _GUEST = "replay"
 def replay(
     logs: LogsArgument,
     stations: StationsOption = None,
-    model: ModelOption = None,
+    model: DefaultModelOption = None,
     start: Annotated[
         str | None, typer.Option("--from", metavar="TIME", help="Start here. Earlier readings are history.")
     ] = None,
@@ -126,7 +126,7 @@ def _served(room: "ControlRoom", port: int, play: Callable[[Event], None]) -> No
         say(f"A replay, not live, is playing at {url}. Sign in as '{_GUEST}' with the password {password}")
         player.start()
 
-    with until_stopped():
+    with suppress(KeyboardInterrupt):
         server.serve(app, "127.0.0.1", port, begin)
     if player.ident:
         player.join()

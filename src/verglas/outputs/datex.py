@@ -9,7 +9,7 @@ from verglas.outputs.markup import Element, decimal, document, maker, timestamp
 
 _BASE, _XSI = "http://datex2.eu/schema/3/", "http://www.w3.org/2001/XMLSchema-instance"
 _PARTS = {"d2": "d2Payload", "com": "common", "sit": "situation", "loc": "locationReferencing"}
-_PREFIXES: dict[str | None, str] = {prefix: _BASE + part for prefix, part in _PARTS.items()}
+_PREFIXES = {prefix: _BASE + part for prefix, part in _PARTS.items()}
 _TYPE = f"{{{_XSI}}}type"
 _LONGEST_TEXT, _UNKNOWN_COUNTRY = 1024, "zz"
 # DATEX II has no word for hoar frost, and rime is its nearest.

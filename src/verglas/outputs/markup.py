@@ -12,11 +12,12 @@ Element: TypeAlias = etree._Element
 _NOT_XML = re.compile("[^\t\n\r\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
 
 
-def maker(namespace: str, prefixes: Mapping[str | None, str] | None = None) -> Any:
+def maker(namespace: str, prefixes: Mapping[str, str] | None = None) -> Any:
     """Elements are made as ``made.name(children, key=value)``. A child that is None or False is left out."""
+    declared: Any = prefixes or {None: namespace}
     return ElementMaker(
         namespace=namespace,
-        nsmap=dict(prefixes or {None: namespace}),
+        nsmap=declared,
         typemap={str: _add_text, type(None): _skip, bool: _skip, list: _add_all},
     )
 

@@ -1,6 +1,7 @@
 """What recipients are told of an alert. As JSON, it is the body of a webhook and of an MQTT event."""
 
 from datetime import datetime
+from secrets import token_hex
 from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
@@ -50,7 +51,7 @@ class Location(_Part):
     @property
     def post(self) -> str:
         """Such as ``E6 km 108.3``, or empty."""
-        return " ".join(filter(None, [self.route, self.km is not None and f"km {self.km:g}"]))
+        return " ".join(filter(None, [self.route, None if self.km is None else f"km {self.km:g}"]))
 
 
 class Message(_Part):
@@ -79,3 +80,34 @@ class Message(_Part):
     def as_json(self) -> bytes:
         """In UTF-8, with times in UTC."""
         return self.model_dump_json().encode()
+
+
+def new_id() -> str:
+    """Random, since a count would repeat after a restore."""
+    return token_hex(12)
+
+
+def trial_message(sender: str, now: datetime) -> Message:
+    """What "send a test" sends. It has the shape of any other message, about no site."""
+    text = "This is a test. It says nothing of any road, and needs no action."
+    after = AlertState(
+        id=f"test-{token_hex(6)}",
+        kind=AlertKind.ICE,
+        title=f"Test from {sender}",
+        detail=text,
+        level=Level.WARNING,
+        status=AlertStatus.CLEARED,
+        raised_at=now,
+        updated_at=now,
+        cleared_at=now,
+        revision=1,
+    )
+    return Message(
+        id=new_id(),
+        type="test",
+        timestamp=now,
+        exercise=True,
+        sender=sender,
+        text=text,
+        after=after,
+    )

@@ -9,9 +9,10 @@ from itertools import islice
 import httpx
 import standardwebhooks
 
+from verglas.errors import VerglasError
 from verglas.outputs.messages import Message
 from verglas.outputs.recipients import DeliveryError, Gone, Recipient
-from verglas.wire import polling
+from verglas.wire.polling import USER_AGENT, seconds_until
 
 _TIMEOUT_S, _MOST_CHUNKS_READ = 15, 2
 
@@ -20,14 +21,17 @@ class Webhook(Recipient):
     """Each message is one POST, signed with every one of ``secrets``."""
 
     def __init__(self, url: str, secrets: Sequence[str]) -> None:
-        self._url = httpx.URL(url)
+        try:
+            self._url = httpx.URL(url)
+        except (httpx.InvalidURL, UnicodeError):
+            raise VerglasError("its host or port is not a valid one. Check how it is spelt.") from None
         self._signers = [standardwebhooks.Webhook(secret) for secret in secrets]
         self.address = f"{self._url.scheme}://{self._url.netloc.decode()}"
         """Without the path, which is the secret of many a webhook."""
 
     @cached_property
     def _client(self) -> httpx.Client:
-        headers = {"User-Agent": polling.USER_AGENT, "Content-Type": "application/json"}
+        headers = {"User-Agent": USER_AGENT, "Content-Type": "application/json"}
         return httpx.Client(headers=headers, timeout=_TIMEOUT_S, follow_redirects=False)
 
     def send(self, messages: Sequence[Message]) -> None:
@@ -38,7 +42,7 @@ class Webhook(Recipient):
             raise Gone(answered)
         if not reply.is_success:
             mend = " Redirects are not followed: put the new address in the settings." * reply.is_redirect
-            raise DeliveryError(answered + mend, polling.seconds_until(reply.headers, "retry-after"))
+            raise DeliveryError(answered + mend, seconds_until(reply.headers, "retry-after"))
 
     def close(self) -> None:
         if "_client" in vars(self):

@@ -27,7 +27,9 @@ class Wording:
 
     def note(self, messages: Sequence[Message], room: int) -> tuple[str, str]:
         """One title and one body for them all, within ``room`` characters and a line break between them."""
-        latest = sorted({each.after.id: each for each in messages}.values(), key=self._rank)
+        # Only the last word on each site counts: an old all-clear must not stand beside a new warning.
+        last = {(each.after.kind, each.after.site_id or each.after.feed_id): each for each in messages}
+        latest = sorted(last.values(), key=self._rank)
         first = latest[0]
         mark = "EXERCISE: " if first.exercise and first.type != "test" else ""
         title = _cut(mark + (self._title(first) if len(latest) == 1 else self._tally(latest)), room * 3 // 4)
@@ -67,9 +69,9 @@ class Wording:
 
     def _tally(self, messages: Sequence[Message]) -> str:
         counts = Counter(map(_group, messages))
-        return f"{len(messages)} alerts: " + ", ".join(
-            f"{counts[name]} {name}" for name in _GROUPS if counts[name]
-        )
+        tally = ", ".join(f"{counts[name]} {name}" for name in _GROUPS if counts[name])
+        unanswered = sum(each.after.status is AlertStatus.ESCALATED for each in messages)
+        return f"{len(messages)} alerts{f' ({unanswered} unanswered)' if unanswered else ''}: {tally}"
 
     def _listing(self, messages: Sequence[Message], room: int) -> str:
         lines: list[str] = []

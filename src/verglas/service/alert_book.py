@@ -1,7 +1,7 @@
 """The open alerts and running icings, in step with the store."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 from datetime import datetime, timedelta
 
 from verglas.network.episodes import Episode
@@ -111,7 +111,7 @@ class AlertBook:
 
     def _put(self, ledger: Ledger, changed: dict[str, Episode]) -> None:
         ledger.put_episodes(list(changed.values()))
-        ledger.put("icings", *map(asdict, self._unsaved_icings.values()))
+        ledger.put("icings", *map(vars, self._unsaved_icings.values()))
         for draft in self._drafts:
             draft.write(ledger)
 

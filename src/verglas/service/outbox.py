@@ -7,11 +7,10 @@ from functools import partial
 
 from verglas.network.episodes import Episode
 from verglas.network.terms import AlertKind, Level
-from verglas.outputs.messages import AlertState, Message, MessageType
+from verglas.outputs.messages import AlertState, Location, Message, MessageType
 from verglas.service.followers import Draft
 from verglas.service.messaging import ANSWERS, Composer
 from verglas.service.outlet import Outlet
-from verglas.service.settings import SiteSettings
 from verglas.service.settings.outputs import Wishes
 from verglas.service.situation import Situation
 from verglas.store.deliveries import NewDelivery
@@ -57,7 +56,7 @@ class Outbox:
                 last = told.message if told and type != "new" else None
                 key = episode.id, type, last and last.id
                 if key not in made:
-                    made[key] = self._worded(episode, type, now, last and last.after)
+                    made[key] = self._worded(episode, type, now, last.after if last else None)
                 (message, text), number = made[key], told.number + 1 if told else 1
                 until = now + (_END_WAITS if type == "end" else waits)
                 row = NewDelivery(episode.id, outlet.name, number, text, _urgency(episode), now, until)
@@ -110,7 +109,7 @@ def _enrolled(situation: Situation, names: list[str]) -> dict[str, datetime]:
     return since
 
 
-def _is_wanted(wishes: Wishes, episode: Episode, site: SiteSettings | None) -> bool:
+def _is_wanted(wishes: Wishes, episode: Episode, site: Location | None) -> bool:
     if episode.kind not in wishes.kinds or (wishes.escalated_only and not episode.escalated_at):
         return False
     if wishes.min_level is Level.DANGER and episode.level is not Level.DANGER:

@@ -1,18 +1,18 @@
 """A recipient, as the outbox knows it."""
 
-from collections.abc import Sequence
-from contextlib import closing
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from zoneinfo import ZoneInfo
 
 from verglas.errors import VerglasError
+from verglas.outputs.messages import trial_message
 from verglas.outputs.notifications import Notifier
 from verglas.outputs.recipients import Recipient
 from verglas.outputs.webhooks import Webhook
 from verglas.readings.zones import zone_named
 from verglas.service.clock import Clock, wall_clock
 from verglas.service.jobs import Job
-from verglas.service.messaging import trial_message
 from verglas.service.settings import Settings
 from verglas.service.settings.outputs import Wishes
 
@@ -36,13 +36,12 @@ def listed_outlets(settings: Settings, clock: Clock) -> list[Outlet]:
     zone, outlets = ZoneInfo(zone_named(settings.timezone).name), []
     for hook in settings.outputs.webhooks:
         secrets = [each.get_secret_value() for each in (hook.secret, hook.old_secret) if each]
-        webhook = Webhook(hook.url.get_secret_value(), secrets)
+        with _naming("webhooks", hook.name):
+            webhook = Webhook(hook.url.get_secret_value(), secrets)
         outlets.append(Outlet(hook.name, "webhook", webhook.address, webhook, hook))
     for person in settings.outputs.apprise:
-        try:
+        with _naming("apprise", person.name):
             notifier = Notifier(person.url.get_secret_value(), 60 * person.gather_min, zone, clock)
-        except VerglasError as error:
-            raise VerglasError(f"outputs.apprise[name '{person.name}'].url: {error}") from None
         outlets.append(Outlet(person.name, "apprise", notifier.address, notifier, person))
     return outlets
 
@@ -54,5 +53,13 @@ def send_trial(settings: Settings, name: str) -> Outlet:
         known = f"They have {', '.join(outlets)}." if outlets else "Add one under [outputs]."
         raise VerglasError(f"The settings have no webhook or Apprise recipient '{name}'. {known}")
     with closing(outlets[name].recipient) as recipient:
-        recipient.send([trial_message(settings, wall_clock())])
+        recipient.send([trial_message(settings.name, wall_clock())])
     return outlets[name]
+
+
+@contextmanager
+def _naming(section: str, name: str) -> Iterator[None]:
+    try:
+        yield
+    except VerglasError as error:
+        raise VerglasError(f"outputs.{section}[name '{name}'].url: {error}") from None

@@ -5,11 +5,10 @@ from typing import Any
 
 from verglas.errors import VerglasError
 from verglas.network.terms import DeliveryStatus
-from verglas.outputs.messages import Message
+from verglas.outputs.messages import Message, trial_message
 from verglas.readings.notes import shortened
 from verglas.service.courier import Courier
 from verglas.service.jobs import Job
-from verglas.service.messaging import trial_message
 from verglas.service.mqtt_outlet import mqtt_outlets
 from verglas.service.outbox import Outbox
 from verglas.service.outlet import Outlet, listed_outlets
@@ -84,7 +83,7 @@ class OutputDesk:
             raise NotFound(
                 f"There is no recipient '{shortened(name)}'. Recipients are listed in the settings."
             )
-        message = trial_message(self._situation.settings, self._situation.clock())
+        message = trial_message(self._situation.settings.name, self._situation.clock())
         self._couriers[name].test(message, by)
         self._watch.touch()
         return self.deliveries(name, message.after.id)[0]

@@ -95,7 +95,7 @@ class ControlRoom:
             each.curves.filter(pl.col("station").is_in([site for site in answers if answers[site] is each]))
             for each in made.values()
         ]
-        return pl.concat(parts).sort("station", "lead_min") if parts else pl.DataFrame()
+        return pl.concat(parts, how="diagonal").sort("station", "lead_min") if parts else pl.DataFrame()
 
     def wait_for_change(self, version: int, timeout_s: float) -> Board:
         """The board, as soon as it is not at ``version``, or after the timeout."""

@@ -12,6 +12,8 @@ from verglas.store.schema import alerts, deliveries, microseconds, recipients
 
 _IS_WAITING = deliveries.c.status == DeliveryStatus.WAITING.value
 _OF_OPEN_ALERT = deliveries.c.alert_id.in_(select(alerts.c.id).where(alerts.c.cleared_at.is_(None)))
+_IS_ITS_ALERT = alerts.c.id == deliveries.c.alert_id
+_ATTEMPTS_IN_THE_WAY = 10
 
 Key = tuple[str, int]
 """An alert's id, and the number of one of its messages to some recipient."""
@@ -46,18 +48,21 @@ class Deliveries:
         )
 
     def due(self, recipient: str, most: int) -> dict[Key, str]:
-        """What to send next. An alert's messages stay in order, and go to the back once one has failed."""
-        column = deliveries.c
-        own = select(column.alert_id, column.number).where(column.recipient == recipient, _IS_WAITING)
+        """What to send next. A site goes to the back once one of its messages has failed.
+
+        Each site's messages stay in order, or last night's all-clear could land after tonight's warning.
+        """
+        column, site = deliveries.c, (alerts.c.kind, alerts.c.subject)
         order = (
-            func.max(column.attempts).over(partition_by=column.alert_id),
-            func.max(column.urgency).over(partition_by=column.alert_id).desc(),
-            func.min(column.queued_at).over(partition_by=column.alert_id),
-            column.alert_id,
-            column.number,
+            func.max(column.attempts).over(partition_by=site),
+            func.max(column.urgency).over(partition_by=site).desc(),
+            func.min(column.queued_at).over(partition_by=site),
+            *site,
+            *(alerts.c.raised_at.nulls_first(), column.alert_id, column.number),
         )
-        rows = self._connection.execute(own.add_columns(column.message).order_by(*order).limit(most))
-        return {(alert_id, number): message for alert_id, number, message in rows}
+        query = select(column.alert_id, column.number, column.message).outerjoin(alerts, _IS_ITS_ALERT)
+        query = query.where(column.recipient == recipient, _IS_WAITING).order_by(*order).limit(most)
+        return {(alert_id, number): message for alert_id, number, message in self._connection.execute(query)}
 
     def note_attempt(
         self,
@@ -84,7 +89,8 @@ class Deliveries:
 
     def has_overdue(self, recipient: str, now: datetime) -> bool:
         """Whether ``give_up_overdue`` has anything to do."""
-        return self._connection.scalar(select(exists().where(*_overdue(recipient, now)))) or False
+        query = select(deliveries.c.number).where(*_overdue(recipient, now)).limit(1)
+        return self._connection.scalar(query) is not None
 
     def give_up_overdue(self, recipient: str, now: datetime) -> None:
         """Expire the messages that are past their time, unless their alert is still open."""
@@ -127,4 +133,17 @@ class Deliveries:
 
 
 def _overdue(recipient: str, now: datetime) -> tuple[ColumnElement[bool], ...]:
-    return deliveries.c.recipient == recipient, _IS_WAITING, deliveries.c.expires_at <= now, ~_OF_OPEN_ALERT
+    column, later = deliveries.c, alerts.alias()
+    # An end that the recipient chokes on must not keep the site's next alert from it for days.
+    is_end_in_the_way = (
+        exists()
+        .where(
+            _IS_ITS_ALERT,
+            column.queued_at >= alerts.c.cleared_at,
+            (later.c.kind == alerts.c.kind) & (later.c.subject == alerts.c.subject),
+            later.c.raised_at > alerts.c.raised_at,
+        )
+        .correlate(deliveries)
+    )
+    is_late = (column.expires_at <= now) | ((column.attempts >= _ATTEMPTS_IN_THE_WAY) & is_end_in_the_way)
+    return column.recipient == recipient, _IS_WAITING, is_late, ~_OF_OPEN_ALERT

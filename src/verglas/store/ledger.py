@@ -1,7 +1,6 @@
 """Everything that the control room reads and writes within one transaction."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict
 from datetime import datetime
 from typing import Any
 
@@ -54,7 +53,7 @@ class Ledger:
     def put_episodes(self, episodes: Sequence[Episode]) -> None:
         """Store episodes together with their new events."""
         put(self._connection, alerts, [vars(episode) for episode in episodes])
-        put(self._connection, alert_events, [asdict(event) for each in episodes for event in each.news])
+        put(self._connection, alert_events, [vars(event) for each in episodes for event in each.news])
 
     def episodes(
         self,

@@ -27,7 +27,8 @@ def put(connection: Connection, table: Table, rows: Sequence[Mapping[str, Any]])
     """Add or replace rows, of which only the table's own columns are taken."""
     names = table.c.keys()
     if rows:
-        values = [{name: _storable(row["by" if name == "actor" else name]) for name in names} for row in rows]
+        keys = {name: "by" if name == "actor" else name for name in names}
+        values = [{name: _storable(row[key]) for name, key in keys.items()} for row in rows]
         connection.execute(upsert(connection, table, names), values)
 
 

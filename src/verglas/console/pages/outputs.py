@@ -104,10 +104,10 @@ def _deliveries_table(visit: Visit, deliveries: Sequence[Delivery]) -> Node:
 
 
 def _attempts(visit: Visit, delivery: Delivery) -> str:
-    words = [delivery.sent_at and f"at {visit.clock(delivery.sent_at)}"]
+    words = [f"at {visit.clock(delivery.sent_at)}"] if delivery.sent_at else []
     if delivery.attempts > bool(delivery.sent_at):
         words.append(counted(delivery.attempts, "attempt"))
-    return ", ".join(filter(None, words))
+    return ", ".join(words)
 
 
 def _link(alert_id: str | None, title: str) -> Node:
