@@ -1,4 +1,5 @@
 import json
+import pickle
 
 import numpy as np
 import pytest
@@ -47,6 +48,14 @@ def test_a_blank_mask_or_a_photograph_is_refused(simulated):
     for levels in (np.zeros((9, 9)), simulated("dry")[..., 0]):
         with pytest.raises(VerglasError, match="Paint the road white"):
             Road.from_mask(levels)
+
+
+def test_a_road_stays_small_and_follows_the_frames_size(classic, simulated):
+    road = Road.read("0,0 0.5,0 0.5,1 0,1")
+    for side in (140, 700, 140):
+        frame = np.hstack([simulated(state, size=(side, side // 2)) for state in ("wet", "snow")])
+        assert classic.classify(frame, road).shares["wet"] == 1
+        assert len(pickle.dumps(road)) < 5000
 
 
 def test_a_road_of_another_camera_gives_unknown(classic, simulated):

@@ -78,7 +78,7 @@ Head: TypeAlias = LinearHead | SvmHead
 
 
 def head_from_arrays(arrays: Arrays, prefix: str, width: int, classes: int) -> Head:
-    """The reverse of ``to_arrays``. Raises ``ValueError`` unless it takes ``width`` features to ``classes``."""
+    """The reverse of ``to_arrays``. Another ``width`` or number of ``classes`` is a ``ValueError``."""
 
     def part(name: str, *shape: int) -> Floats:
         return stored_array(arrays, prefix + name, *shape)

@@ -141,14 +141,15 @@ class CameraModel(SentOnce):
         return None
 
     def _read_surface(self, rgb: Pixels, road: Road | None) -> Verdict:
-        mask, grid = road.laid_out(*rgb.shape[:2]) if road else (None, Grid.of_frame(*rgb.shape[:2]))
+        height, width = rgb.shape[:2]
+        grid = road.grid(height, width) if road else Grid.of_frame(height, width)
         cells = self.features.cells(rgb, grid)
-        if mask is None:
+        if road is None:
             weights = found_road(self.features, self.finder, cells)
             if weights.mean() < LEAST_ROAD:
                 return self.unknown(NO_ROAD)
         else:
-            weights = grid.cover(mask, cells.shape[:2])
+            weights = road.cover(height, width, cells.shape[:2])
             weights[weights < self.features.purity] = 0
             if not weights.any():
                 return self.unknown("the marked road is too narrow to read")

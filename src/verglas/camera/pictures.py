@@ -96,7 +96,7 @@ def _check_cost(image: ImageFile.ImageFile, content: bytes) -> None:
         raise UnreadablePicture(_TOO_LARGE)
     if pixels > MAX_SLOW_PIXELS and any(tile.codec_name in Image.DECODERS for tile in image.tile):
         raise UnreadablePicture(
-            f"this kind of {image.format} has a limit of {MAX_SLOW_PIXELS // 10**6} megapixels: save it as PNG"
+            f"such a {image.format} has a limit of {MAX_SLOW_PIXELS // 10**6} megapixels: save it as PNG"
         )
     if image.format in _JPEG and content.count(b"\xff\xda") > MAX_JPEG_SCANS:
         raise UnreadablePicture(f"the JPEG has more than the limit of {MAX_JPEG_SCANS} scans: save it again")

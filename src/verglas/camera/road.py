@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw
 
-from verglas.camera.blocks import Grid
+from verglas.camera.blocks import Floats, Grid
 from verglas.camera.pictures import UnreadablePicture, open_image, read_bytes
 from verglas.errors import VerglasError
 from verglas.surface import State
@@ -33,11 +33,9 @@ class Road:
 
     def __init__(self, polygons: Sequence[NDArray[Any]] = (), codes: NDArray[np.uint8] | None = None) -> None:
         self._polygons, self._codes = polygons, codes
-        self._last: tuple[NDArray[np.bool_], Grid] | None = None
-
-    def __reduce__(self) -> tuple[type[Self], tuple[Any, ...]]:
-        """The last layout is as large as a frame, and need not travel to a worker."""
-        return type(self), (self._polygons, self._codes)
+        # A camera's frames have one size, so the last answers are kept. Threads may replace them at any time.
+        self._last_grid: dict[tuple[int, ...], Grid] = {}
+        self._last_cover: dict[tuple[int, ...], Floats] = {}
 
     @classmethod
     def from_polygons(cls, polygons: Sequence[Sequence[Sequence[float]]]) -> Self:
@@ -104,13 +102,20 @@ class Road:
             ImageDraw.Draw(canvas).polygon((polygon * scale).ravel().tolist(), fill=ROAD)
         return np.asarray(canvas)
 
-    def laid_out(self, height: int, width: int) -> tuple[NDArray[np.bool_], Grid]:
-        """The road's pixels and its blocks in a frame of this size."""
-        last = self._last
-        if last is None or last[0].shape != (height, width):
+    def grid(self, height: int, width: int) -> Grid:
+        """The road's blocks in a frame of this size."""
+        if (grid := self._last_grid.get((height, width))) is None:
             mask = self.codes(height, width) > NOT_ROAD
-            self._last = last = mask, Grid.around(mask) if mask.any() else Grid.of_frame(height, width)
-        return last
+            grid = Grid.around(mask) if mask.any() else Grid.of_frame(height, width)
+            self._last_grid = {(height, width): grid}
+        return grid
+
+    def cover(self, height: int, width: int, cells: tuple[int, ...]) -> Floats:
+        """How much of each of so many (rows, columns) of ``cells`` on that grid is road."""
+        if (cover := self._last_cover.get((height, width, *cells))) is None:
+            cover = self.grid(height, width).cover(self.codes(height, width) > NOT_ROAD, cells)
+            self._last_cover = {(height, width, *cells): cover}
+        return cover.copy()
 
 
 def _typed_corners(text: str) -> Any:

@@ -134,7 +134,7 @@ class Sampler(SentOnce):
             return [], [], Facts(fault=fault)
 
         whole = Grid.of_frame(*rgb.shape[:2])
-        grid = road.laid_out(*rgb.shape[:2])[1] if road else whole
+        grid = road.grid(*rgb.shape[:2]) if road else whole
         cells, close_up = self.features.cells(rgb, grid), False
         if codes is None:
             found = found_road(self.features, self.finder, cells) > 0
