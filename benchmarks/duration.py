@@ -1,15 +1,7 @@
-"""The icing duration methods beside their baselines.
-
-python benchmarks/duration.py [film] [lithuania] [commands]
-"""
-
-import sys
-import tempfile
-from pathlib import Path
+"""The icing duration methods beside their baselines."""
 
 import numpy as np
 import polars as pl
-from measure import reference_data, report, run_command
 from sklearn.base import BaseEstimator
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.dummy import DummyRegressor
@@ -17,6 +9,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVR
 
+from benchmarks.measure import cold_seconds, reference_data, report, run_command
 from verglas import tuning
 from verglas.icing import duration
 from verglas.icing.duration.estimators import HybridSVR, PlainSVR, PsoSVR, RsmSVR
@@ -56,7 +49,8 @@ def steady_film(seed):
     return np.column_stack([initial_c, surface_c, air_c, humidity, sun, wind, film_mm]), minutes
 
 
-def film():
+def film(scratch):
+    """Each method's error on 40 small tables from each of two simulators."""
     grid = TransformedTargetRegressor(GridSVR(), transformer=StandardScaler())
     models = {
         "svr": PlainSVR(),
@@ -95,7 +89,8 @@ def film():
         report(f"{simulator.__name__}: hybrid's 80 % interval", f"covers {100 * np.mean(covered):.0f} %")
 
 
-def lithuania():
+def lithuania(scratch):
+    """Each method on real episodes, split by time."""
     logs = reference_data() / "stations/lithuania-eismoinfo/LOGS"
     episodes = duration.cut_episodes(read_station_log(logs, ReadOptions(timezone="Europe/Vilnius")).frame)
     print(*episodes.summary()[:2], sep="\n")
@@ -108,24 +103,23 @@ def lithuania():
         )
 
 
-def commands():
-    with tempfile.TemporaryDirectory() as folder:
-        table, model, answers = (Path(folder, name) for name in ("films.csv", "m.verglas", "answers.csv"))
-        for rows in (188, 50_000):
-            duration.simulated_films(rows, seed=7).write_csv(table)
-            jobs = {"fit": ("-o", model), "predict": ("--model", model), "compare": ()}
-            for name in list(jobs)[: 3 if rows == 188 else 2]:
-                arguments = ("icing", "duration", name, table, *jobs[name], "--format", "csv")
-                seconds, megabytes = run_command(*arguments, output=answers)
-                beside = "limit 2,000 MB" if rows > 188 else ""
-                report(f"duration {name}, {rows:,} rows", f"{seconds:.1f} s, {megabytes:.0f} MB", beside)
-            unseen = duration.simulated_films(2000, seed=8)
-            error = (duration.DurationModel.load(model).predict(unseen)["minutes"] - unseen["minutes"]).abs()
-            naive = (unseen["minutes"] - pl.read_csv(table)["minutes"].median()).abs()
-            report("  on 2,000 new rows", f"MAE {error.mean():.2f} min", f"median {naive.mean():.2f} min")
+def commands(scratch):
+    """The commands on the paper's 188 rows, ten times that, and 50,000."""
+    table, model = scratch / "films.csv", scratch / "m.verglas"
+    jobs, unseen = (
+        {"fit": ("-o", model), "predict": ("-m", model), "compare": ()},
+        duration.simulated_films(2000, 8),
+    )
+    for rows in (188, 1880, 50_000):
+        duration.simulated_films(rows, seed=7).write_csv(table)
+        for name in list(jobs)[: 3 if rows < 50_000 else 2]:
+            arguments = ("icing", "duration", name, table, *jobs[name], "--format", "csv")
+            seconds, megabytes = run_command(*arguments)
+            beside = f"cold {cold_seconds(*arguments):.1f} s" if (rows, name) == (188, "fit") else ""
+            report(f"duration {name}, {rows:,} rows", f"{seconds:.1f} s, {megabytes:.0f} MB", beside)
+        error = (duration.DurationModel.load(model).predict(unseen)["minutes"] - unseen["minutes"]).abs()
+        naive = (unseen["minutes"] - pl.read_csv(table)["minutes"].median()).abs()
+        report("  on 2,000 new rows", f"MAE {error.mean():.2f} min", f"median {naive.mean():.2f} min")
 
 
-if __name__ == "__main__":
-    sections = {"film": film, "lithuania": lithuania, "commands": commands}
-    for section in sys.argv[1:] or sections:
-        sections[section]()
+SECTIONS = (film, lithuania, commands)

@@ -1,8 +1,5 @@
 """The swarm beside scikit-learn's grid and halving searches, on simulated tables.
 
-    python benchmarks/tuning.py [svc] [svr] [svr-grid] [solver] [memory]
-
-Without arguments, all but ``svr-grid`` run: LIBSVM needs many minutes for that grid's largest C.
 Every search gets the same folds and the same cores (NUMBA_NUM_THREADS lowers them), and every chosen
 setting is scored again by scikit-learn.
 """
@@ -15,13 +12,13 @@ from unittest import mock
 
 import numba
 import numpy as np
-from measure import report
 from sklearn.datasets import make_classification
 from sklearn.experimental import enable_halving_search_cv  # noqa: F401
 from sklearn.model_selection import GridSearchCV, HalvingGridSearchCV, KFold, cross_val_score
 from sklearn.preprocessing import scale
 from sklearn.svm import SVC, SVR
 
+from benchmarks.measure import report, slow
 from verglas import tuning
 from verglas.icing.duration import simulated_films
 from verglas.tuning import smo
@@ -39,7 +36,9 @@ def timed(job):
     return result, clock() - start
 
 
-def race(name, machine, problem_of, features, targets, *, with_grid):
+def race(name, machine, problem_of, features, targets, *, grid_options=None):
+    """``grid_options`` are the machine's in ``GridSearchCV``, which does not run without them."""
+
     def rescored(**setting):
         return cross_val_score(machine(**setting), features, targets, cv=KFold(5), n_jobs=CORES).mean()
 
@@ -50,14 +49,15 @@ def race(name, machine, problem_of, features, targets, *, with_grid):
     rescored()  # starts the peers' workers
     swarms = [timed(lambda seed=seed: tuning.swarm_search(problem(), seed=seed)) for seed in SEEDS]
     scores = np.array([rescored(C=found.setting.c, gamma=found.setting.gamma) for found, _ in swarms])
-    seconds = np.mean([seconds for _, seconds in swarms])
+    seconds, slowest = np.mean([seconds for _, seconds in swarms]), max(seconds for _, seconds in swarms)
     spread = f"{scores.min():.4f} to {scores.max():.4f} over {len(SEEDS)} seeds"
     report(f"{name}: swarm", f"{seconds:.2f} s, {scores.mean():.4f}", spread)
 
     def beside(peer, setting, peer_seconds):
         score = rescored(**setting)
         verdict = (
-            f"swarm {peer_seconds / seconds:.1f}x faster, as good in {(scores >= score - 1e-9).sum()} seeds"
+            f"swarm {peer_seconds / seconds:.1f}x faster (slowest seed {peer_seconds / slowest:.1f}x), "
+            f"as good in {(scores >= score - 1e-9).sum()} seeds"
         )
         report(f"{name}: {peer}", f"{peer_seconds:.2f} s, {score:.4f}", verdict)
 
@@ -65,7 +65,7 @@ def race(name, machine, problem_of, features, targets, *, with_grid):
     beside("own grid", {"C": own.c, "gamma": own.gamma}, own_seconds)
     shared = {"cv": KFold(5), "n_jobs": CORES, "refit": False}
     peers = [HalvingGridSearchCV(machine(), GRID, random_state=0, **shared)]
-    peers += [GridSearchCV(machine(), GRID, **shared)] if with_grid else []
+    peers += [] if grid_options is None else [GridSearchCV(machine(**grid_options), GRID, **shared)]
     for peer in peers:
         with warnings.catch_warnings(action="ignore"):
             _, peer_seconds = timed(lambda peer=peer: peer.fit(features, targets))
@@ -79,25 +79,27 @@ def classes():
     return scale(features), labels
 
 
-def films(seed=21):
-    table = scale(simulated_films(1000, seed).to_numpy())
+def films(seed=21, rows=1000):
+    table = scale(simulated_films(rows, seed).to_numpy())
     return table[:, :-1], table[:, -1]
 
 
-def svc():
-    race("SVC, 2,000 x 13", SVC, tuning.Problem.classification, *classes(), with_grid=True)
+def svc(scratch):
+    """A classifier's search, beside the halving search and the whole grid."""
+    race("SVC, 2,000 x 13", SVC, tuning.Problem.classification, *classes(), grid_options={})
 
 
-def svr(with_grid=False):
-    # The second table's best C is large, which makes every trial slow.
-    for number, seed in enumerate((21, 2), 1):
-        race(
-            f"SVR, 1,000 x 7, table {number}",
-            SVR,
-            tuning.Problem.regression,
-            *films(seed),
-            with_grid=with_grid,
-        )
+def svr(scratch):
+    """A regression's search on three tables, beside the halving search."""
+    for number, seed in enumerate((21, 2, 33), 1):
+        race(f"SVR, 1,000 x 7, table {number}", SVR, tuning.Problem.regression, *films(seed))
+
+
+@slow
+def svr_grid(scratch):
+    """Beside GridSearchCV: whole on few rows, and on 1,000 with its slowest fits cut short in its favour."""
+    race("SVR, 200 x 7", SVR, tuning.Problem.regression, *films(rows=200), grid_options={})
+    race("SVR, 1,000 x 7, cut", SVR, tuning.Problem.regression, *films(), grid_options={"max_iter": 100_000})
 
 
 def libsvm_solve(kernel, rows, targets, low, high, epsilon, weights, tolerance, max_steps):
@@ -108,7 +110,7 @@ def libsvm_solve(kernel, rows, targets, low, high, epsilon, weights, tolerance, 
     return machine.dual_coef_[0] @ kernel[rows[machine.support_]] + machine.intercept_[0]
 
 
-def solver():
+def solver(scratch):
     """What the solver alone is worth: the same swarm, with every other saving, on LIBSVM."""
     for name, problem_of, (features, targets) in (
         ("SVC", tuning.Problem.classification, classes()),
@@ -139,20 +141,11 @@ print(time.perf_counter() - start, int(peak.split()[1]) / 1024)
 """
 
 
-def memory():
+def memory(scratch):
+    """The peak memory of tuning and fitting on 50,000 rows."""
     printed = subprocess.run([sys.executable, "-c", _LARGE], capture_output=True, text=True, check=True)
     seconds, megabytes = map(float, printed.stdout.split())
     report("SVC, 50,000 x 13: swarm and final fit", f"{seconds:.0f} s, {megabytes:.0f} MB", "limit 2,000 MB")
 
 
-if __name__ == "__main__":
-    sections = {
-        "svc": svc,
-        "svr": svr,
-        "svr-grid": lambda: svr(with_grid=True),
-        "solver": solver,
-        "memory": memory,
-    }
-    report("Cores", str(CORES))
-    for section in sys.argv[1:] or ["svc", "svr", "solver", "memory"]:
-        sections[section]()
+SECTIONS = (svc, svr, svr_grid, solver, memory)

@@ -117,7 +117,7 @@ def test_a_search_sends_its_rows_once(cluster):
 
 @pytest.mark.parametrize("more", [(), ("--weather", "weather.csv", "--forecast-error")])
 def test_backtest(both, monkeypatch, more):
-    monkeypatch.setattr("verglas.icing.nowcast.timeline._CELLS_AT_ONCE", 20)
+    monkeypatch.setattr("verglas.icing.nowcast.timeline._CELLS_AT_ONCE", 30)
     log, stations = simulated_network()
     log = log.filter(log["station"].is_in(stations["station"][:3].to_list()))
     log.write_csv("log.csv")

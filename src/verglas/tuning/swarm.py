@@ -10,7 +10,7 @@ from verglas.progress import Progress, silent
 from verglas.tuning.machine import Floats
 from verglas.tuning.problem import Problem, Trial
 from verglas.tuning.search import USUAL_SPACE, Tuned, contest
-from verglas.tuning.space import Space, setting_at
+from verglas.tuning.space import Setting, Space, setting_at
 
 _ACCELERATION = 2.0
 _FIRST_INERTIA, _LAST_INERTIA = 0.7, 0.3
@@ -18,11 +18,13 @@ _TOP_SPEED = 0.25  # of each setting's range, per iteration
 _MUTATION_SIZE = 1.0
 _LEAST_SPEED = 0.5  # powers of two, per iteration
 _STALLS_BEFORE_MUTATION = 2
-_STALLS_BEFORE_STOP = 5
-_REAL_GAIN = 0.002  # of the loss that is left
+_STALLS_BEFORE_STOP = 3
+_REAL_GAIN = 0.01  # of the loss that is left
 # Settings closer than this, in powers of two, are the same setting and are tried once.
 _RESOLUTION = 0.25
-_LAST_LOOK = 3  # powers of two
+_LAST_LOOK = 3.5  # powers of two
+# Good settings lie along a ridge, where a wider kernel needs a larger C: this many powers for one of γ.
+_RIDGE_SLOPE = 1.5
 
 
 def _widest_margins(trial: Trial) -> tuple[float, ...]:
@@ -42,6 +44,13 @@ def mutate(
     degree = 1 - np.exp(-np.clip(fitness, 0.1, 1))
     steps = velocities * random.normal(0, _MUTATION_SIZE * degree[:, None], positions.shape)
     return positions + steps, velocities
+
+
+def _grid_around(best: Setting, space: Space) -> list[Setting]:
+    grid = np.array(space.grid)
+    steps = grid - np.log2(astuple(best))[: grid.shape[1]]
+    steps[:, 0] += _RIDGE_SLOPE * steps[:, 1]
+    return [setting_at(point) for point in grid[np.abs(steps).max(axis=1) <= _LAST_LOOK]]
 
 
 def swarm_search(
@@ -104,9 +113,7 @@ def swarm_search(
             positions = np.clip(positions, low, high)
 
         # Accuracy is jagged, so a swarm on the right hill may still have stepped over the grid's best.
-        grid = np.array(space.grid)
-        steps = np.abs(grid - np.log2(astuple(tuned.setting))[: len(low)]).max(axis=1)
-        judge.scores([setting_at(point) for point in grid[steps <= _LAST_LOOK]])
+        judge.scores(_grid_around(tuned.setting, space))
         tuned = judge.end_iteration()
     progress("Swarm search", iterations, iterations)
     return tuned

@@ -48,9 +48,10 @@ class Cluster(Executor):
         self._doors: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._calls: set[asyncio.Task[Any]] = set()
         self._client: Any = None
-        # Dask logs a traceback for each failure that is told here in a sentence.
-        logging.getLogger("distributed.client").setLevel(logging.CRITICAL + 1)
         self._loop = asyncio.new_event_loop()
+        # Dask logs a traceback for each failure that is told here in a sentence, and for its own timers.
+        logging.getLogger("distributed.client").setLevel(logging.CRITICAL + 1)
+        self._loop.set_exception_handler(lambda loop, context: None)
         self._thread = Thread(target=self._loop.run_forever, name="verglas-cluster", daemon=True)
         self._thread.start()
         try:

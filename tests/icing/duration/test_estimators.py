@@ -1,6 +1,8 @@
 import numpy as np
 import pytest
+from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import LinearRegression
+from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import PolynomialFeatures, scale
 from sklearn.svm import SVR
@@ -8,7 +10,9 @@ from sklearn.utils.estimator_checks import check_estimator
 
 from verglas.icing.duration import simulated_films
 from verglas.icing.duration.estimators import HybridSVR, PlainSVR, PsoSVR, ResponseSurfaces, RsmSVR
+from verglas.icing.duration.least_squares import fit_least_squares
 from verglas.icing.duration.pilot import Pilot
+from verglas.tuning import Setting
 
 
 def arrays(films):
@@ -67,3 +71,24 @@ def test_the_pilot_finds_the_targets_scale_and_the_inputs_that_matter():
     assert pilot.target_scale(3 + effect).power == 1
     assert pilot.target_scale(np.exp(effect)).power == 0
     assert pilot.relevance(effect) == pytest.approx([0.6, 0.3, 0], abs=0.02)
+
+
+def test_the_least_squares_fit_is_kernel_ridge_with_an_intercept():
+    random = np.random.default_rng(0)
+    features, unseen, targets = (
+        random.normal(size=(30, 3)),
+        random.normal(size=(5, 3)),
+        random.normal(3, 1, 30),
+    )
+    ridge = KernelRidge(alpha=1 / 8, kernel="precomputed").fit(rbf_kernel(features, gamma=0.2) + 1, targets)
+    machine = fit_least_squares(features, targets, Setting(8, 0.2, 0))
+    assert machine.predict(unseen) == pytest.approx(
+        ridge.predict(rbf_kernel(unseen, features, gamma=0.2) + 1)
+    )
+
+
+def test_the_hybrid_gives_up_the_squared_loss_when_rows_are_wild():
+    table = simulated_films(150, seed=3).to_numpy()
+    inputs, minutes = table[:, :-1], table[:, -1]
+    wild = np.where(np.arange(150) % 12 == 0, 5 * minutes, minutes)
+    assert [HybridSVR().fit(inputs, each).setting_.epsilon == 0 for each in (minutes, wild)] == [True, False]

@@ -2,12 +2,14 @@
 
 from concurrent.futures import Executor
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
 
 from verglas import tuning
 from verglas.errors import VerglasError
+from verglas.icing.duration import least_squares
 from verglas.icing.duration.pilot import Pilot
 from verglas.icing.duration.regression import Features, Regression
 from verglas.icing.duration.scales import InputScale, TargetScale
@@ -23,6 +25,8 @@ _RELEVANCE_POWER = 0.7  # under 1, because the pilot may be wrong about an input
 _SURFACES_WEIGHT = 0.5
 _MOST_INPUTS_PAIRED = 10
 _INTERVAL = 0.8
+# The swarm chose its setting on these very folds, so its error there is too good.
+_FLATTERY = 1.05
 
 
 @dataclass(frozen=True)
@@ -95,12 +99,26 @@ def learn(
     # C weighs a sum over rows, so more rows than the search saw need less of it.
     setting = replace(setting, c=setting.c * len(rows) / len(targets))
 
-    features = _features(scaled[rows], values[rows], method)
-    machine = tuning.fit_svr(features.of(scaled), values, setting, progress=progress)
+    features, fit = _features(scaled[rows], values[rows], method), partial(tuning.fit_svr, progress=progress)
+    if method.swarm and method.surfaces and len(targets) <= least_squares.MOST_ROWS:
+        squared = least_squares.likeliest_setting(features.of(scaled), values, setting.gamma)
+        rival = _held_out_by_least_squares(problem, squared)
+        if np.abs(rival - values).mean() < _FLATTERY * np.abs(held_out - values).mean():
+            fit, setting, held_out = least_squares.fit_least_squares, squared, rival
+    machine = fit(features.of(scaled), values, setting)
     regression = Regression(input_scale, features, machine, target_scale, _margins(values[rows] - held_out))
     medians = np.array([np.median(targets[folds != fold]) for fold in range(folds.max() + 1)])
     errors, median_errors = np.abs([target_scale.back(held_out), medians[folds[rows]]] - targets[rows])
     return Learnt(regression, setting, errors, median_errors, history)
+
+
+def _held_out_by_least_squares(problem: "tuning.Problem", setting: tuning.Setting) -> Floats:
+    held_out = np.empty_like(problem.targets)
+    for fold, features in enumerate(problem.features):
+        tested = problem.folds == fold
+        machine = least_squares.fit_least_squares(features[~tested], problem.targets[~tested], setting)
+        held_out[tested] = machine.predict(features[tested])
+    return held_out
 
 
 def _problem(scaled: Floats, values: Floats, folds: NDArray[np.intp], method: Method) -> "tuning.Problem":
