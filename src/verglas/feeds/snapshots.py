@@ -8,6 +8,7 @@ from urllib.parse import unquote
 import httpx
 
 from verglas.wire.addresses import FeedError, checked, shown
+from verglas.wire.transfer import trusted_authorities
 
 SCHEMES = ("http", "https")
 MAX_BYTES = 32 * 2**20
@@ -26,7 +27,11 @@ def fetch_snapshot(address: str, *, timeout_s: float = 15.0, stale_after_s: floa
     headers = {"Accept-Encoding": "identity", "Cache-Control": "no-cache"}
     try:
         with httpx.Client(
-            timeout=timeout_s, follow_redirects=True, max_redirects=5, headers=headers
+            timeout=timeout_s,
+            follow_redirects=True,
+            max_redirects=5,
+            headers=headers,
+            verify=trusted_authorities(),
         ) as client:
             with client.stream("GET", bare) as reply:
                 if reply.status_code != httpx.codes.UNAUTHORIZED or not user:

@@ -1,19 +1,19 @@
 """Station readings, which go in and come out as frames with a station log's columns."""
 
-import json
 from collections.abc import Iterator, Sequence
 from datetime import datetime
+from itertools import compress
 from typing import Any
 
 import polars as pl
-from sqlalchemy import ColumnElement, Connection, delete, select
+from sqlalchemy import ColumnElement, Connection, delete, func, select
 
 from verglas.store.rows import upsert
 from verglas.store.schema import READING_NUMBERS, READING_WORDS, microseconds, readings
 
 _TIME = pl.Datetime("us", "UTC")
 _TYPES: dict[str, Any] = {
-    "station": pl.String,
+    "site_id": pl.String,
     "time": pl.Int64,
     **dict.fromkeys(READING_NUMBERS, pl.Float64),
     **dict.fromkeys((*READING_WORDS, "more"), pl.String),
@@ -32,9 +32,9 @@ class Readings:
         """Add rows, or replace these columns of the rows with the same station and time."""
         if log.is_empty():
             return
+        log = log.rename({"station": "site_id"}).with_columns(pl.col("time").dt.epoch("us"))
         if further := [name for name in log.columns if name not in _TYPES]:
             log = log.with_columns(more=pl.struct(further).struct.json_encode()).drop(further)
-        log = log.rename({"station": "site_id"}).with_columns(pl.col("time").dt.epoch("us"))
         # Straight to the driver: SQLAlchemy's work on each row would take longer than the database's.
         statement = upsert(self._connection, readings, log.columns).compile(
             self._connection, column_keys=log.columns
@@ -60,13 +60,18 @@ class Readings:
         span: list[ColumnElement[bool]] = [readings.c.time >= microseconds(since)] if since else []
         span += [readings.c.time <= microseconds(until)] if until else []
         for start in range(0, len(sites), _SITES_AT_ONCE):
-            query = select(readings).where(
-                readings.c.site_id.in_(sites[start : start + _SITES_AT_ONCE]), *span
-            )
+            wanted = [readings.c.site_id.in_(sites[start : start + _SITES_AT_ONCE]), *span]
+            # Most columns are empty, and counting them costs far less than fetching them.
+            counts = self._connection.execute(select(*map(func.count, readings.c)).where(*wanted)).one()
+            columns = list(compress(readings.c, counts))
+            if not columns:
+                continue
+            query = select(*columns).where(*wanted).order_by(*readings.primary_key)
+            schema = {column.name: _TYPES[column.name] for column in columns}
             # The driver's own tuples, since wrapping each row slows the start of a large network.
-            with self._connection.execute(query.order_by(*readings.primary_key)) as result:
+            with self._connection.execute(query) as result:
                 while rows := result.cursor.fetchmany(_ROWS_AT_ONCE):
-                    yield _frame(rows)
+                    yield _as_log(pl.DataFrame(rows, schema, orient="row"))
 
     def expire(self, sites: Sequence[str], before: datetime) -> None:
         """Remove the older readings of these sites."""
@@ -74,13 +79,9 @@ class Readings:
         self._connection.execute(delete(readings).where(readings.c.site_id.in_(sites), old))
 
 
-def _frame(rows: Sequence[Any]) -> pl.DataFrame:
-    frame = pl.DataFrame(rows, _TYPES, orient="row")
-    frame = frame.select(column for column in frame if column.count())
+def _as_log(stored: pl.DataFrame) -> pl.DataFrame:
+    frame = stored.select(column for column in stored if column.count()).rename({"site_id": "station"})
     if "more" in frame.columns:
-        further = [json.loads(text or "{}") for text in frame["more"]]
-        names = sorted({name for row in further for name in row})
-        frame = frame.drop("more").with_columns(
-            pl.Series(name, [row.get(name) for row in further], pl.Float64) for name in names
-        )
+        further = frame["more"].str.json_decode(infer_schema_length=None).struct.unnest().cast(pl.Float64)
+        frame = frame.drop("more").hstack(further.select(sorted(further.columns)))
     return frame.with_columns(pl.col("time").cast(_TIME))

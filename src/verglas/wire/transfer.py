@@ -16,8 +16,8 @@ _MOST_REDIRECTS = 5
 
 
 @cache
-def _trusted() -> ssl.SSLContext:
-    # Loading the certificates costs more than a request does.
+def trusted_authorities() -> ssl.SSLContext:
+    """Shared, since loading the certificates costs more than a request does."""
     return httpx.create_ssl_context()
 
 
@@ -69,7 +69,7 @@ class Transfer:
     def _follow(
         self, url: httpx.URL, headers: dict[str, str], auth: tuple[str, str] | None
     ) -> tuple[httpx.Response, bytes]:
-        with httpx.Client(timeout=self._timeout_s, verify=_trusted()) as client:
+        with httpx.Client(timeout=self._timeout_s, verify=trusted_authorities()) as client:
             request = client.build_request("GET", url, headers=headers, extensions={"trace": self._watch})
             # httpx would follow redirects itself, but reads their bodies without limit.
             for _ in range(_MOST_REDIRECTS + 1):

@@ -178,3 +178,15 @@ def test_a_folders_unknown_stations_are_shown_and_read_once_added(
     room = started("a", "b", folders=[{"path": folder}])
     eventually(lambda: stored_times(room.store, "b"))
     assert not banners(room)
+
+
+def test_a_folder_can_skip_unknown_stations_in_silence(
+    started, tmp_path, digitraffic, eventually, stored_times
+):
+    (folder := tmp_path / "incoming").mkdir()
+    for name, stations in {"1.csv": "b", "2.csv": "ab"}.items():
+        rows = [f"{station},{digitraffic.now.isoformat()},1.5\n" for station in stations]
+        (folder / name).write_text("station,time,surface_temp_c\n" + "".join(rows))
+    room = started("a", folders=[{"path": folder, "skip_unknown": True}])
+    eventually(lambda: stored_times(room.store, "a"))
+    assert not banners(room)

@@ -32,7 +32,7 @@ _NUMBERS = {
 _LAYERS = {COMMON + "iceLayerThickness": "ice", COMMON + "depthOfSnow": "snow"}
 _STATE, _NOTHING_FALLS = ROAD_DATA + "weatherRelatedRoadConditionType", ROAD_DATA + "noPrecipitation"
 _FALL, _BELOW = COMMON + "precipitationType", COMMON + "temperatureBelowOrAboveRoadSurface"
-_READ = (*_NUMBERS, *_LAYERS, _STATE, _FALL, _NOTHING_FALLS)
+_READ = {*_NUMBERS, *_LAYERS, _STATE, _FALL, _NOTHING_FALLS, _BELOW}
 # The conditions that Verglas knows by other words.
 _WORDS = {
     condition: word
@@ -72,11 +72,11 @@ def read_measurements(reply: Reply, wanted: Collection[str]) -> Poll:
 def _add_site(values: SensorValues, station: str, site: Element) -> None:
     usual_time, sensors = _time(site, "measurementTimeDefault"), Counter[str]()
     for indexed in sorted(site.iterchildren(ROAD_DATA + "physicalQuantity"), key=_index):
-        quantity = _child(indexed, ROAD_DATA + "physicalQuantity")
-        data = None if quantity is None else _child(quantity, ROAD_DATA + "basicData")
-        if quantity is None or data is None or _is_true(_child(quantity, ROAD_DATA + "forecast")):
+        quantity = _parts(_child(indexed, ROAD_DATA + "physicalQuantity"))
+        data = quantity.get(ROAD_DATA + "basicData")
+        if data is None or _is_true(quantity.get(ROAD_DATA + "forecast")):
             continue
-        is_faulty = _child(quantity, ROAD_DATA + "physicalQuantityFault") is not None
+        is_faulty = ROAD_DATA + "physicalQuantityFault" in quantity
         time = _time(data, "measurementOrCalculationTime") or usual_time
         for measure, value in _values_in(data, values, station):
             sensors[measure.name] += 1
@@ -87,13 +87,16 @@ def _add_site(values: SensorValues, station: str, site: Element) -> None:
 
 def _values_in(data: Element, values: SensorValues, station: str) -> Iterator[Value]:
     def number(element: Element | None, holder: str) -> float | None:
-        if element is None or _is_true(_child(element, COMMON + "dataError")):
+        parts = _parts(element)
+        if _is_true(parts.get(COMMON + "dataError")):
             return None
-        return values.number(station, _text(_child(element, holder)) or None)
+        return values.number(station, _text(parts.get(holder)) or None)
 
     depths = []
-    for element in data.iter(*_READ, _BELOW):
-        tag, text = element.tag, _text(element)
+    for element in data.iterdescendants():
+        if (tag := element.tag) not in _READ:
+            continue
+        text = _text(element)
         # Wind speed lies in an element of its own name, and so does the temperature at a depth.
         if tag in _NUMBERS and len(element):
             measure, holder, factor = _NUMBERS[tag]
@@ -115,9 +118,13 @@ def _values_in(data: Element, values: SensorValues, station: str) -> Iterator[Va
         yield measures.SUBSURFACE, min(below, key=lambda each: abs(each[0] - _SUBSURFACE_M))[1]
 
 
-def _child(element: Element, tag: str) -> Element | None:
+def _parts(element: Element | None) -> dict[object, Element]:
     # Several times faster than find, which takes its argument for a path.
-    return next(element.iterchildren(tag), None)
+    return {} if element is None else {child.tag: child for child in element[:]}
+
+
+def _child(element: Element, tag: str) -> Element | None:
+    return _parts(element).get(tag)
 
 
 def _text(element: Element | None) -> str:

@@ -15,6 +15,7 @@ from verglas.network.geography import Spot
 from verglas.readings.notes import listed
 from verglas.wire.polling import Reply
 
+_LONGEST_ID = 100
 # ETRS89 is the standard's default, and lies within a metre of WGS 84.
 _IN_DEGREES = re.compile(r"|.*(ETRS89-LatLon.*|\b(4326|4258|4937|4979))", re.IGNORECASE)
 
@@ -24,7 +25,7 @@ def read_site_table(reply: Reply) -> list[FoundStation]:
     sites = {}
     for publication in publications(reply, "MeasurementSiteTablePublication"):
         for site in publication.iterfind(f"{ROAD_DATA}measurementSiteTable/{ROAD_DATA}measurementSite"):
-            if id := site.get("id", "").strip():
+            if (id := site.get("id", "").strip()) and id.isprintable() and len(id) <= _LONGEST_ID:
                 name = site.findtext(f"{ROAD_DATA}measurementSiteName//{COMMON}value")
                 route = (site.findtext(f".//{LOCATION}roadNumber") or "").strip()
                 sites[id] = FoundStation(id, name, replace(_spot(site), route=route or None))

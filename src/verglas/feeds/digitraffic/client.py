@@ -14,7 +14,7 @@ from verglas.wire.polling import USER_AGENT, Poller, Refused, Reply
 HISTORY = timedelta(hours=23, minutes=58)
 
 _GONE = (404, 410)
-_LOOK_FOR_SUCCESSOR_EVERY_S = 3600.0
+_LOOK_FOR_SUCCESSOR_EVERY_S = 300.0
 
 
 def poller_for(url: str, max_bytes: int = 128 * 2**20) -> Poller:

@@ -9,6 +9,8 @@ from pathlib import Path
 from zlib import crc32
 from zoneinfo import ZoneInfo
 
+import polars as pl
+
 from verglas.camera.pictures import PICTURE_SUFFIXES, read_bytes
 from verglas.camera.sources import files_under
 from verglas.camera.stamps import frame_time
@@ -147,6 +149,8 @@ def watched_folders(situation: Situation, intake: Intake) -> list[WatchedFolder]
 
         def take(file: Path) -> str | None:
             frame = intake.read(file, options).frame
+            if folder.skip_unknown:
+                frame = frame.filter(pl.col("station").is_in(situation.stations))
             try:
                 intake.readings_frame(frame, folder.feed)
                 # Nobody reads a folder's receipt, and a wrong zone makes old readings pass for new.

@@ -1,18 +1,16 @@
 """Many sources, each polled at its own interval, by a few threads."""
 
 import heapq
-import logging
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from threading import Lock
 
-from verglas.errors import VerglasError
+from verglas.service.jobs import attempt
 from verglas.service.situation import Situation
-from verglas.store import StoreUnavailable
 
 _SHORTEST_NAP_S, _LONGEST_NAP_S, _SHORTEST_REST_S = 0.1, 5.0, 0.7
-_log = logging.getLogger(__name__)
 
 
 @dataclass(order=True)
@@ -43,20 +41,11 @@ class Rota:
             if wait_s > 0:
                 return min(max(wait_s, _SHORTEST_NAP_S), _LONGEST_NAP_S)
             turn = heapq.heappop(self._turns)
-        self._attempt(turn)
+        attempt(self._situation, turn.feed, partial(self._poll, turn), is_feed=True)
         rest_s = max(turn.every_s - (time.monotonic() - started), _SHORTEST_REST_S)
         self.add(turn.feed, turn.poll, turn.every_s, rest_s)
         return 0.0
 
-    def _attempt(self, turn: _Turn) -> None:
-        trouble = None
-        try:
-            turn.poll()
-        except StoreUnavailable:
-            # The store has a banner of its own, and the source is not at fault.
-            return
-        except Exception as error:
-            trouble = str(error) if isinstance(error, VerglasError | OSError) else type(error).__name__
-            if self._situation.troubles.get(turn.feed, ("",))[0] != trouble:
-                _log.warning("%s: %s", turn.feed, trouble, exc_info=not isinstance(error, VerglasError))
-        self._situation.report_trouble(turn.feed, trouble)
+    def _poll(self, turn: _Turn) -> None:
+        turn.poll()
+        self._situation.report_trouble(turn.feed, None)
