@@ -116,3 +116,8 @@ def test_finds_of_the_fuzzer(contents, table):
     swapped, _ = base.read(table, CaseMapping(columns={"type": "weather"}))
     assert set(swapped["type"]) == {"clear", "snow"}
     assert len(CaseBase.from_files(table, CaseMapping(same_case=("time", "km", "time")))) == 30
+
+
+def test_too_many_features_are_refused():
+    with pytest.raises(VerglasError, match="the limit is 1,000"):
+        CaseBase.from_frame(pl.DataFrame({f"f{number}": [1, 2] for number in range(1001)}))

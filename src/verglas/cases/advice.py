@@ -88,19 +88,13 @@ def responses_in(cases: pl.DataFrame, layout: Layout) -> pl.DataFrame:
     tallies = [pl.DataFrame(schema=schema)]
     for name in layout.having(Role.RESPONSE):
         listed = pl.col(name).cast(pl.String).str.extract_all(r"[^;|]+")
-        used = cases.select(response=listed, outcome=outcomes, case=pl.int_range(pl.len())).explode(
-            "response"
-        )
-        used = used.with_columns(as_first_spelt(used["response"])).drop_nulls("response")
-        tally = used.unique(["response", "case"], maintain_order=True).group_by(
-            "response", maintain_order=True
-        )
-        counted = tally.agg(
-            cases=pl.len(), share=pl.len() / cases.height, median_outcome=pl.col("outcome").median()
-        )
+        used = cases.select(response=listed, outcome=outcomes).with_row_index("case").explode("response")
         tallies.append(
-            counted.select(pl.lit(name).alias("column"), pl.all()).sort(
-                "cases", descending=True, maintain_order=True
-            )
+            used.with_columns(as_first_spelt(used["response"]))
+            .drop_nulls("response")
+            .unique(["response", "case"], maintain_order=True)
+            .group_by(pl.lit(name).alias("column"), "response", maintain_order=True)
+            .agg(cases=pl.len(), share=pl.len() / cases.height, median_outcome=pl.col("outcome").median())
+            .sort("cases", descending=True, maintain_order=True)
         )
     return pl.concat(tallies)

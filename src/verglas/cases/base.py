@@ -102,11 +102,7 @@ class CaseBase:
     def refitted(self, weights: Weights | None = None, progress: Progress = silent) -> Self:
         """A new base of the same cases, with everything learnt again from all of them."""
         contents = self.contents
-        cases = (
-            contents.cases.sort(times, maintain_order=True)
-            if (times := self.layout.having(Role.TIME))
-            else contents.cases
-        )
+        cases = self.layout.oldest_first(contents.cases)
         base = self._fitted(cases, contents.layout, weights or contents.training["weights"], [], progress)
         base.contents.training["retained"] = contents.training["retained"]
         return base
@@ -167,21 +163,18 @@ class CaseBase:
     def describe(self) -> pl.DataFrame:
         """Each column with its source, role, weight, count of values and an example."""
         features, layout = self.contents.model.features, self.layout
-        rows = [
-            (
-                column.name,
-                " + ".join(layout.sources.get(column.name, []))
-                if layout.sources.get(column.name) != [column.name]
-                else "",
-                layout.roles[column.name].value,
-                sum({each.name: each.weight for each in features if each.column == column.name}.values())
-                or None,
-                column.count(),
-                column.drop_nulls().n_unique(),
-                shortened(column.drop_nulls()[-1], 32) if column.count() else None,
-            )
-            for column in self.contents.cases
-        ]
+        # A post and its twin share a name, and count once.
+        column_of = {feature.name: feature.column for feature in features}
+        weights: dict[str, float] = {}
+        for name, weight in self.weights.items():
+            weights[column_of[name]] = weights.get(column_of[name], 0.0) + weight
+        rows = []
+        for column in self.contents.cases:
+            name, filled = column.name, column.drop_nulls()
+            source = " + ".join(layout.sources.get(name, []))
+            role, example = layout.roles[name].value, shortened(filled[-1], 32) if len(filled) else None
+            about = name, source if source != name else "", role, weights.get(name) or None
+            rows.append((*about, len(filled), filled.n_unique(), example))
         names = ["column", "from", "role", "weight", "filled", "distinct", "example"]
         return pl.DataFrame(rows, names, orient="row", infer_schema_length=None)
 

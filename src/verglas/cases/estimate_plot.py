@@ -36,6 +36,6 @@ def plot_estimates(estimates: pl.DataFrame, outcome: str, path: str | Path) -> N
             ranges.vlines(along, low, high, color=colour)
             ranges.plot(along, middle, "o", color=colour, label=label)
         held = scores.filter(method=THIS_BASE)["coverage"].item()
-        ranges.set(title=f"The intervals held {held:.0%} of the outcomes", xticks=range(1, count + 1))
+        ranges.set(title=f"The intervals held {100 * held:.0f} % of the outcomes", xticks=range(1, count + 1))
         ranges.set(xlabel="Equal groups of cases, from the lowest estimates to the highest", ylabel=outcome)
         ranges.legend(loc="upper left")

@@ -41,8 +41,7 @@ def later_estimates(
     if later is None:
         if not can_hold_out(base):
             raise VerglasError(f"Scoring needs {MIN_TO_HOLD_OUT} closed cases, or a table of later ones.")
-        times = base.layout.having(Role.TIME)
-        past, later = split_by_age(past.sort(times, maintain_order=True) if times else past)
+        past, later = split_by_age(base.layout.oldest_first(past))
         model = learn(past, roles, outcome, base.contents.training["weights"], progress)
     elif outcome not in later.columns or not later[outcome].count():
         raise VerglasError(

@@ -42,6 +42,11 @@ class Layout:
         """The columns of one role."""
         return [name for name, own in self.roles.items() if own is role]
 
+    def oldest_first(self, cases: pl.DataFrame) -> pl.DataFrame:
+        """Cases by their time, where they have one. Added ones lie at the end of a base, whatever theirs."""
+        times = self.having(Role.TIME)
+        return cases.sort(times, maintain_order=True) if times else cases
+
     def conform(self, table: pl.DataFrame, notes: list[str] | None) -> pl.DataFrame:
         """A later table with the base's names and types. It may lack columns, and strange ones are left out.
 

@@ -20,6 +20,7 @@ from verglas.progress import Progress, silent
 
 Weights = Literal["entropy", "learned"] | Mapping[str, float]
 
+MAX_FEATURES = 1000
 MIN_TO_HOLD_OUT = 150
 HELD_OUT_SHARE = 0.2
 _MIN_FOR_TREES = 100
@@ -93,6 +94,11 @@ def fit(cases: pl.DataFrame, roles: Mapping[str, Role], outcome: str | None, wei
         raise VerglasError(
             "No column can be compared: all are ids, free text, outcomes or responses. "
             "Give one the role 'category' or 'number' in a mapping file."
+        )
+    if len(features) > MAX_FEATURES:
+        raise VerglasError(
+            f"Cases would be compared by {len(features):,} features; the limit is {MAX_FEATURES:,}. Name "
+            "those that matter in a mapping file, with others = 'ignore'."
         )
     closed = cases.drop_nulls(outcome) if outcome else cases.clear()
     estimator = None

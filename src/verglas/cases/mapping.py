@@ -29,8 +29,8 @@ class CaseMapping(ReadOptions):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.units or self.station:
-            raise VerglasError("units and station are settings of station logs. For posts, set post_unit.")
+        if self.units or self.station or self.extends:
+            raise VerglasError("units, station and extends are for station logs. For posts, set post_unit.")
         for column, role in self.roles.items():
             if role not in list(Role):
                 raise VerglasError(f"the role of '{column}' is '{role}'. Use one of {', '.join(Role)}.")

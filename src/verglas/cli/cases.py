@@ -13,7 +13,7 @@ import typer
 from verglas.cli.destinations import check_destination
 from verglas.cli.messages import progress_bar, say
 from verglas.cli.options import Format, FormatOption, OutputOption, PlotOption, SeedOption
-from verglas.cli.table_options import DateOrderOption, MapOption, MappingOption, TimezoneOption, read_options
+from verglas.cli.table_options import DateOrderOption, MapOption, MappingOption, TimezoneOption, options_of
 from verglas.errors import VerglasError
 
 if TYPE_CHECKING:
@@ -205,15 +205,7 @@ def _mapping(
 ) -> "CaseMapping":
     from verglas.cases import CaseMapping
 
-    stored = CaseMapping.from_file(path) if path else CaseMapping()
-    given = read_options(map, None, timezone, date_order)
-    kept = {name: column for name, column in stored.columns.items() if column not in given.columns.values()}
-    return replace(
-        stored,
-        columns={**kept, **given.columns},
-        timezone=given.timezone or stored.timezone,
-        date_order=given.date_order or stored.date_order,
-    )
+    return options_of(CaseMapping, map, path, timezone, date_order)
 
 
 def _pairs(arguments: list[str]) -> dict[str, str]:

@@ -50,20 +50,15 @@ def show_advice(advice: Advice, zone: str | None, style: Format) -> None:
             for response, count in used[:_RESPONSES_SAID].select("response", "cases").rows()
         )
         summary.append(f"Most used {column}: {', '.join(tallies)}")
-    why = advice.shares.rename(lambda name: f"share_{name}").with_columns(compared=pl.Series(advice.compared))
+    compared = pl.Series("compared", advice.compared)
     if style is Format.TABLE:
+        why = advice.shares.rename({"compared": "share_compared"}, strict=False).with_columns(compared)
         show(cases, style, zone=zone or "UTC")
         print()
-        why = why.rename(
-            lambda name: name.removeprefix("share_") if name not in ("share_compared",) else name
-        )
-        show(
-            pl.concat([cases.select("id"), why], how="horizontal"),
-            style,
-            title="Each feature's share of the similarity",
-        )
+        show(cases.select("id").hstack(why), style, title="Each feature's share of the similarity")
         print("", *map(printable, summary), sep="\n")
     else:
+        why = advice.shares.rename(lambda name: f"share_{name}").with_columns(compared)
         why = why.rename(lambda name: f"{name}_" if name in cases.columns else name)
         show(cases.hstack(why.with_columns(cs.float().round(9))), style, zone=zone or "UTC")
         say(*summary)

@@ -47,9 +47,8 @@ def plot_probabilities(decisions: pl.DataFrame, path: str | Path, zone: str = "U
 
 def _tick_names(times: pl.Series, zone: str) -> tuple[list[str], str]:
     if times.dtype == pl.Datetime:
-        return times.dt.convert_time_zone(zone).dt.to_string("%Y-%m-%d\n%H:%M:%S%:z").fill_null(
-            ""
-        ).to_list(), ""
+        names = times.dt.convert_time_zone(zone).dt.to_string("%Y-%m-%d\n%H:%M:%S%:z")
+        return names.fill_null("").to_list(), ""
     if times.count():
         return times.round(1).cast(pl.String).fill_null("").to_list(), " (elapsed seconds)"
     return [], ""
