@@ -34,4 +34,4 @@ def test_examples_use_commands_and_options_that_exist(page):
         named = [name for name in commands if f"{example} ".startswith(f"{name} ")]
         assert named, example
         options = {option for p in commands[named[0]].params for option in p.opts + p.secondary_opts}
-        assert set(re.findall(r"(?<= )--[a-z-]+", example)) <= options, example
+        assert set(re.findall(r"(?<= )--[a-z0-9-]+", example)) <= options, example
