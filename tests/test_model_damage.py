@@ -109,7 +109,9 @@ def test_a_file_without_checksums_is_checked_by_its_shapes(sample, tmp_path):
     members.pop("checksums.json", None)
     passed = accepted(members, LOADERS[modelfile.kind_of(sample)], tmp_path / "damaged.verglas")
     # These leave a model that training could have made: one tree or one output fewer.
-    assert set(passed) <= {"tree_roots.npy narrow", "similarity/roots.npy narrow", "layer/1.npy narrow"}
+    harmless = {"tree_roots.npy narrow", "similarity/roots.npy narrow", "layer/1.npy narrow"}
+    # A camera model takes its classes from its card, and never reads this array.
+    assert {what for what in passed if not what.startswith("state_svm_classes")} <= harmless
 
 
 @each_sample

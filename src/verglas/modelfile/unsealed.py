@@ -25,27 +25,7 @@ class _Part(NamedTuple):
 
 
 _NUMBER = _Part("")
-_MAY_BE_BLANK = {"stand_ins", "pairs", "coefficients", "svm_support", "svm_weights", "road_kinds", "nodes"}
-
-
-def _machine(prefix: str) -> dict[str, _Part]:
-    return {
-        f"{prefix}svm_gamma": _NUMBER,
-        f"{prefix}svm_support": _Part(f"{prefix}vectors {prefix}features"),
-        f"{prefix}svm_weights": _Part(f"{prefix}vectors {prefix}outputs"),
-        f"{prefix}svm_intercepts": _Part(f"{prefix}outputs"),
-        f"{prefix}svm_classes": _Part("_", "i"),
-    }
-
-
-def _head(prefix: str) -> dict[str, _Part]:
-    return _machine(prefix) | {
-        f"{prefix}mean": _Part(f"{prefix}features"),
-        f"{prefix}scale": _Part(f"{prefix}features"),
-        f"{prefix}weights": _Part("_ _"),
-        f"{prefix}landmarks": _Part(f"_ {prefix}features"),
-        f"{prefix}reach": _NUMBER,
-    }
+_MAY_BE_BLANK = {"stand_ins", "pairs", "coefficients", "svm_support", "svm_weights", "nodes"}
 
 
 _LAYOUTS = {
@@ -70,9 +50,11 @@ _LAYOUTS = {
         "coefficients": _Part("pairs _"),
         "target_*": _NUMBER,
         "margins": _Part("2"),
-        **_machine(""),
+        "svm_gamma": _NUMBER,
+        "svm_support": _Part("vectors _"),
+        "svm_weights": _Part("vectors 1"),
+        "svm_intercepts": _Part("1"),
     },
-    "camera": _head("state_") | _head("road_") | {"road_kinds": _Part("_ _")},
     "radar": {
         "calibration": _Part("_"),
         "screen/anchor_labels": _Part("_", "i"),
@@ -93,7 +75,7 @@ def check_unsealed(stored: "ModelFile") -> None:
     """Raise ``ValueError`` for a part of the wrong type or shape, or one that holds no numbers."""
     if not all(isinstance(name, str) for name in stored.inputs):
         raise ValueError("its card names no inputs")
-    if stored.kind in ("camera", "radar"):
+    if stored.kind == "radar":
         json.dumps(stored.settings, allow_nan=False)
     lengths = {"inputs": len(stored.inputs)}
     for pattern, part in _LAYOUTS.get(stored.kind, {}).items():

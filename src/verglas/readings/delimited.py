@@ -2,67 +2,26 @@
 
 import csv
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
-from io import BytesIO, StringIO
-from itertools import chain, islice
-from typing import TYPE_CHECKING
+from io import StringIO
+from itertools import chain
 
+import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from verglas.errors import VerglasError
 from verglas.readings.clutter import without_clutter
+from verglas.readings.dialect import Dialect, find_dialect, row_reader
 from verglas.readings.notes import Notes
-from verglas.readings.sheet import (
-    ROW,
-    SAMPLE_ROWS,
-    Layout,
-    Recognises,
-    Sheet,
-    check_size,
-    find_layout,
-    is_value,
-    sampled_decimal,
-)
+from verglas.readings.sheet import ROW, SAMPLE_ROWS, Recognises, Sheet, check_size
 from verglas.readings.sources import NotThisTable
 
-if TYPE_CHECKING:
-    from _csv import Reader
-
-_SEPARATORS = ("\t", ";", "|", ",")
 _SAMPLE_BYTES = 2**20
-_QUICK_ROWS = 16
 _MANY_COLUMNS = 32
 _OVERLONG_SHARE = 0.02
-_DECLARED = re.compile(rb'"?sep=(.)"?[,;\t]*\r?\n', re.IGNORECASE)
 _TOA5_STATION = re.compile(rb'^"?TOA5"?,"?([^",]*)', re.MULTILINE)
-
-
-@dataclass(frozen=True)
-class _Dialect:
-    separator: str
-    rows: list[list[str]]
-    line_ends: list[int]
-    layout: Layout
-
-    @property
-    def data(self) -> list[list[str]]:
-        return [row for row in self.rows[self.layout.data_at :] if any(row)]
-
-    def merit(self) -> tuple[bool, int, int]:
-        width = len(self.layout.header)
-        return width > 1, self.layout.known, sum(len(row) > 1 and not any(row[width:]) for row in self.data)
-
-    def is_settled(self) -> bool:
-        """Whether further rows could no longer change the header."""
-        header, data = self.layout.header, self.data
-        return (
-            self.layout.known > 0
-            and len(header) > 1
-            and not any(map(is_value, header))
-            and any(len(row) >= len(header) and is_value(cell) for row in data[-1:] for cell in row)
-        )
 
 
 def delimited_sheet(
@@ -73,82 +32,56 @@ def delimited_sheet(
     for block in blocks:
         head += block
         if not head.isspace():
-            dialect = _dialect(name, head, recognises)
+            dialect = find_dialect(name, head, recognises)
             if dialect.is_settled() or len(dialect.rows) >= SAMPLE_ROWS or len(head) > _SAMPLE_BYTES:
                 break
     if dialect is None:
         raise NotThisTable(f"{name}: no readings: the file is empty.")
     layout = dialect.layout
     body = head.split(b"\n", dialect.line_ends[layout.data_at - 1])[dialect.line_ends[layout.data_at - 1] :]
-    decimal = sampled_decimal(dialect.data) or (
-        "," if dialect.separator == ";" and _has_comma(dialect) else None
-    )
-    reader = _Body(name, dialect, chain(body, blocks), decimal, notes)
+    reader = _Body(name, dialect, chain(body, blocks), notes)
     return Sheet(
         name,
         layout.header,
         reader.read,
         layout.units,
         dialect.data,
-        decimal,
+        dialect.decimal,
         layout.station,
         size,
         layout.titles,
     )
 
 
-def _has_comma(dialect: _Dialect) -> bool:
-    return any("," in cell and is_value(cell) for row in dialect.data for cell in row)
+def _places(block: bytes, mark: str) -> NDArray[np.intp]:
+    """Several times quicker than a pattern, or than ``bytes.count``."""
+    return np.flatnonzero(np.frombuffer(block, np.uint8) == ord(mark))
 
 
-def _dialect(name: str, head: bytes, recognises: Recognises) -> _Dialect:
-    declared = _DECLARED.match(head)
-    start = declared.end() - 1 if declared else 0
-    text = BytesIO(head)
-    present = [mark for mark in _SEPARATORS if head.find(mark.encode(), start, 2**16) >= 0]
-    separators = [declared[1].decode(errors="replace")] if declared else present or [","]
-    for most in (_QUICK_ROWS, SAMPLE_ROWS):
-        text.seek(start)
-        lines = [line.decode(errors="replace") for line in islice(text, most)]
-        best = max((_split(name, lines, mark, recognises) for mark in separators), key=_Dialect.merit)
-        if best.is_settled() and best.separator == ",":
-            break
-    if len(best.layout.header) == 1:
-        spaced = _split(name, lines, " ", recognises)
-        if spaced.data and all(len(row) == len(spaced.layout.header) > 1 for row in spaced.data):
-            return spaced if spaced.merit() > best.merit() and spaced.layout.known else best
-    return best
+def _has_inner_quote(block: bytes, quotes: NDArray[np.intp], separator: str) -> bool:
+    """Whether a quote stands in the middle of a cell, as in ``3" of snow``."""
+    is_edge = np.zeros(256, bool)
+    is_edge[list(f'{separator}\n"'.encode())] = True
+    # At either end of the block, a quote is its own neighbour.
+    before, after = (np.frombuffer(block, np.uint8).take(quotes + step, mode="clip") for step in (-1, 1))
+    return not (is_edge[before] | is_edge[after]).all()
 
 
-def _reader(lines: Iterable[str], separator: str) -> "Reader":
-    lines = (line.strip() + "\n" for line in lines) if separator == " " else lines
-    return csv.reader(lines, delimiter=separator, skipinitialspace=True)
-
-
-def _split(name: str, lines: list[str], separator: str, recognises: Recognises) -> _Dialect:
-    reader = _reader(lines, separator)
-    rows, line_ends = [], []
-    with suppress(csv.Error):
-        for row in islice(reader, SAMPLE_ROWS):
-            rows.append([cell.strip() for cell in row])
-            line_ends.append(reader.line_num)
-    return _Dialect(separator, rows, line_ends, find_layout(name, rows, recognises))
+def _has_orderly_quotes(block: bytes, separator: str) -> bool:
+    quotes = _places(block, '"')
+    return len(quotes) % 2 == 0 and not _has_inner_quote(block, quotes, separator)
 
 
 class _Body:
     """The rows below the header."""
 
-    def __init__(
-        self, name: str, dialect: _Dialect, blocks: Iterator[bytes], decimal: str | None, notes: Notes
-    ) -> None:
+    def __init__(self, name: str, dialect: Dialect, blocks: Iterator[bytes], notes: Notes) -> None:
         self._name, self._dialect, self._blocks, self._notes = name, dialect, blocks, notes
         self._layout = dialect.layout
         self._width = len(self._layout.header)
-        self._numbers_are_plain = decimal != ","
+        self._numbers_are_plain = dialect.decimal != ","
         self._next_row = self._layout.data_at + 1
         self._overlong = 0
-        inner = f'[^{re.escape(dialect.separator)}\\n"]'
-        self._stray_quote = re.compile(f'"(?<={inner}")(?={inner})'.encode())
 
     def read(self, wanted: Mapping[int, bool]) -> Iterator[pl.DataFrame]:
         above = self._dialect.rows[: self._layout.data_at]
@@ -194,14 +127,14 @@ class _Body:
         return block[:start]
 
     def _ends_inside_quotes(self, block: bytes) -> bool:
-        if b'"' not in block or (block.count(b'"') % 2 == 0 and not self._stray_quote.search(block)):
+        if b'"' not in block or _has_orderly_quotes(block, self._dialect.separator):
             return False
         return self._records(block.rstrip(b"\n") + b"\n\x01")[-1] != ["\x01"]
 
     def _records(self, block: bytes) -> list[list[str]]:
         records: list[list[str]] = []
         try:
-            records.extend(_reader(StringIO(block.decode(errors="replace")), self._dialect.separator))
+            records.extend(row_reader(StringIO(block.decode(errors="replace")), self._dialect.separator))
         except csv.Error as error:
             raise VerglasError(
                 f"{self._name}, row {self._next_row + len(records)}: cannot be split into cells ({error}). "
@@ -223,7 +156,9 @@ class _Body:
         places = [*sorted(wanted), self._width]
         separator = self._dialect.separator
         is_quoted = b'"' in block
-        needs_care = separator == " " or (is_quoted and self._stray_quote.search(block))
+        needs_care = separator == " " or (
+            is_quoted and _has_inner_quote(block, _places(block, '"'), separator)
+        )
         attempts = [True, False] if self._numbers_are_plain and any(wanted.values()) else [False]
         for typed in [] if needs_care else attempts:
             schema = {
@@ -240,7 +175,7 @@ class _Body:
                     columns=places,
                     truncate_ragged_lines=True,
                 ).slice(1)
-                if not is_quoted or cells.height == block.count(b"\n"):
+                if not is_quoted or cells.height == len(_places(block, "\n")):
                     return cells
                 break
         # Python's reader is slower, but never joins rows at a quote in the middle of a cell.

@@ -9,7 +9,6 @@ from typing import TypeAlias
 import polars as pl
 
 from verglas.errors import VerglasError
-from verglas.readings.numbers import decimal_mark
 from verglas.readings.sources import NotThisTable
 from verglas.readings.spellings import key
 from verglas.readings.units import is_unit
@@ -186,11 +185,3 @@ def _titled_station(titles: Rows) -> str | None:
         if match := re.fullmatch(r"[#\s]*(?:station|site)[ _]?(?:name|id)?\s*[:=]+\s*([^:]+)", line, re.I):
             return match[1].strip()
     return None
-
-
-def sampled_decimal(rows: Rows) -> str | None:
-    """The decimal mark that the first rows show."""
-    cells = {cell for row in rows for cell in row if "," in cell}
-    if not cells:
-        return "." if any("." in cell and is_value(cell) for row in rows for cell in row) else None
-    return decimal_mark(pl.Series(list({cell for row in rows for cell in row}), dtype=pl.String))

@@ -100,7 +100,7 @@ def _may_be_table(path: PurePath) -> bool:
 def _file_blocks(path: Path | None) -> Iterator[bytes]:
     try:
         if path is None:
-            yield from _blocks(sys.stdin.buffer)
+            yield from _blocks(cast(BufferedIOBase, sys.stdin.buffer))
         else:
             with path.open("rb") as file:
                 yield from _blocks(file)
@@ -108,9 +108,9 @@ def _file_blocks(path: Path | None) -> Iterator[bytes]:
         raise VerglasError(f"{path or STANDARD_INPUT}: cannot read: {error.strerror or error}.") from error
 
 
-def _blocks(stream: object) -> Iterator[bytes]:
+def _blocks(stream: BufferedIOBase) -> Iterator[bytes]:
     """Whatever has arrived, without waiting for more."""
-    while block := cast(BufferedIOBase, stream).read1(BLOCK_BYTES):
+    while block := stream.read1(BLOCK_BYTES):
         yield block
 
 

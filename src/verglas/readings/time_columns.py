@@ -14,11 +14,7 @@ from verglas.readings.spellings import LONGEST_NAME, bare_key, key
 from verglas.readings.texts import as_text
 from verglas.readings.zones import offset_minutes
 
-
-def _names(text: str) -> list[str]:
-    return text.split()
-
-
+_names = str.split
 _WHOLE = _names(
     "time datetime timestamp dateandtime obtime obstime observationtime observedat measuredat measuredtime "
     "measurementtime validtime valid ts tmstamp zeitstempel zeitpunkt aikaleima datahora fechahora epoch "

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 from datetime import timedelta
-from functools import cache
+from functools import cache, partial
 from itertools import pairwise
 from typing import cast
 from zoneinfo import available_timezones
@@ -100,14 +100,11 @@ def instants(wall: pl.Series, zone: Zone, runs: pl.DataFrame | None = None) -> t
     hours = [at + step for at in unsure for step in range(-reach, reach + 1)]
     keys = [] if runs is None else runs.columns
     near = (rows if runs is None else rows.hstack(runs)).filter(hour.is_in(hours))
+    in_zone = partial(pl.col("wall").dt.replace_time_zone, zone.name, non_existent="null")
     near = near.with_columns(
         night=pl.col("wall").dt.truncate("1q"),
-        first=_microseconds(
-            pl.col("wall").dt.replace_time_zone(zone.name, ambiguous="earliest", non_existent="null")
-        ),
-        second=_microseconds(
-            pl.col("wall").dt.replace_time_zone(zone.name, ambiguous="latest", non_existent="null")
-        ),
+        first=in_zone(ambiguous="earliest").dt.epoch("us"),
+        second=in_zone(ambiguous="latest").dt.epoch("us"),
     ).drop_nulls("first")
     places: list[int] = []
     values: list[int] = []
@@ -138,10 +135,6 @@ def _unambiguous(wall: pl.Series, zone: Zone) -> pl.Series:
     starts = pl.int_range(first, last + 1, eager=True) * _QUARTER_US
     shifts = convert(starts.cast(wall.dtype)).to_physical() - starts
     return (wall.to_physical() + shifts.gather((quarters - first).cast(pl.UInt32))).cast(UTC_TIME)
-
-
-def _microseconds(time: pl.Expr) -> pl.Expr:
-    return time.dt.epoch("us")
 
 
 def _in_order(passes: list[tuple[int, int]]) -> list[int] | None:
