@@ -1,21 +1,17 @@
 """The whole-night forecast's figures, each beside its baseline.
 
-Usage: python benchmarks/heat_balance.py [peers] [stockholm] [lithuania] [speed] [--nowcast M]
-
-M is a nowcast trained on Lithuania before 2022. Without it, one is trained first.
 Wherever the observed weather stands in for the forecast, the figure is an upper bound on a real one.
 """
 
-import sys
-import tempfile
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import polars as pl
-from heat_balance_peers import IMPOSSIBLE, metro_cases, roadsurf_case
-from measure import best_seconds, reference_data, report, run_command
 
+from benchmarks.heat_balance_peers import IMPOSSIBLE, metro_cases, roadsurf_case
+from benchmarks.measure import best_seconds, cold_seconds, reference_data, report, run_command, slow
 from verglas import icing
 from verglas.icing.arrays import HOUR, instant
 from verglas.icing.nowcast.lessons import Nowcaster
@@ -30,7 +26,9 @@ PLAIN = ["station", "time", "air_temp_c", "dew_point_c", "wind_speed_ms", "preci
 NEW_YEAR, APRIL = datetime(2022, 1, 1, tzinfo=UTC), datetime(2022, 4, 1, tzinfo=UTC)
 
 
-def peers(folder: Path) -> None:
+def peers(scratch: Path) -> None:
+    """The surface temperature beside METRo's and RoadSurf's."""
+    folder = reference_data() / "stations"
     cases = [*metro_cases(folder / "peer-examples"), roadsurf_case(folder / "peer-examples")]
     rows = []
     for case in cases:
@@ -57,7 +55,9 @@ def peers(folder: Path) -> None:
         report(f"  {case}", f"{apart:.2f} °C", f"ours is {bias:+.2f} on average")
 
 
-def stockholm(folder: Path) -> None:
+def stockholm(scratch: Path) -> None:
+    """One street's winter, up to 48 h ahead."""
+    folder = reference_data() / "stations"
     options = ReadOptions(timezone="+01:00", station="street")
     log = read_station_log(list(folder.glob("stockholm-nortrip/*meteorology*")), options).frame
     place = pl.DataFrame({"station": ["street"], "latitude": 59.17, "longitude": 18.3})
@@ -77,12 +77,14 @@ def stockholm(folder: Path) -> None:
             )
 
 
-def lithuania(folder: Path, nowcast_file: str | None) -> None:
+@slow
+def lithuania(scratch: Path) -> None:
     """Every 13th hour, which visits each time of day. All methods are scored on the same rows."""
+    folder = reference_data() / "stations"
     log = read_station_log(folder / "lithuania-eismoinfo/LOGS", ReadOptions(timezone="Europe/Vilnius")).frame
     stations = read_stations(folder / "lithuania-eismoinfo/stations.csv").frame
     until = datetime(2021, 12, 31, 16, tzinfo=UTC)
-    model = icing.NowcastModel.load(nowcast_file) if nowcast_file else icing.train(log, stations, until=until)
+    model = icing.train(log, stations, until=until)
     observations = Observations.of(log, stations)
     observed = Extension.of(observations, log.select(PLAIN), stations)
     erring = Extension.of(observations, log.select(PLAIN), stations, np.random.default_rng(0))
@@ -143,41 +145,28 @@ def _ice_scores(name: str, rows: pl.DataFrame) -> None:
     report(f"  Brier score of p_ice, {name}", f"{ice:.3f}", beside)
 
 
-def speed() -> None:
+def speed(scratch: Path) -> None:
     """Simulated stations with twelve days of 15-minute readings, and their own weather for 42 h."""
-    for count in (1, 1000):
+    at = SIMULATED_EVENING - timedelta(hours=42)
+    files = [scratch / f"{name}.csv" for name in ("log", "stations", "weather")]
+    command = ["icing", "forecast", files[0], "--stations", files[1], "--format", "csv"]
+    for count in (1, 100, 1000):
         everything, stations = simulated_network(count, days=14)
-        at = datetime.fromtimestamp(SIMULATED_EVENING.timestamp() - 42 * 3600, UTC)
         log = everything.filter(pl.col("time") <= at)
         hourly = everything.filter(pl.col("time") >= at, pl.col("time").dt.minute() == 0)
         weather = hourly.drop("surface_temp_c", "surface_state")
-        whole, nowcast = best_seconds(
-            lambda: icing.forecast(log, stations, weather=weather),  # noqa: B023
-            lambda: icing.forecast(log, stations),  # noqa: B023
-            rounds=2,
-        )
+        forecast = partial(icing.forecast, log, stations)
+        whole, nowcast = best_seconds(partial(forecast, weather=weather), forecast, rounds=2)
         report(f"{count:,} stations × 42 h, library", f"{whole:.2f} s", f"the nowcast alone {nowcast:.2f} s")
-        with tempfile.TemporaryDirectory() as folder:
-            files = [Path(folder, f"{name}.csv") for name in ("log", "stations", "weather")]
-            for frame, file in zip((log, stations, weather), files, strict=True):
-                frame.write_csv(file)
-            command = ["icing", "forecast", files[0], "--stations", files[1], "--format", "csv"]
-            (whole, memory), (nowcast, _) = (
-                run_command(*command, "--weather", files[2]),
-                run_command(*command),
-            )
+        for frame, file in zip((log, stations, weather), files, strict=True):
+            frame.write_csv(file)
+        whole, memory = min(run_command(*command, "--weather", files[2]) for _ in range(2))
         figure = f"{count:,} stations × 42 h, command, {log.height:,} readings"
-        report(figure, f"{whole:.2f} s, {memory:.0f} MB", f"the nowcast alone {nowcast:.2f} s")
+        report(
+            figure, f"{whole:.2f} s, {memory:.0f} MB", f"the nowcast alone {run_command(*command)[0]:.2f} s"
+        )
+        if count == 1:
+            report("The first run after an install", f"{cold_seconds(*command, '--weather', files[2]):.0f} s")
 
 
-if __name__ == "__main__":
-    arguments = sys.argv[1:]
-    trained = arguments[arguments.index("--nowcast") + 1] if "--nowcast" in arguments else None
-    sections = {
-        "peers": lambda: peers(reference_data() / "stations"),
-        "stockholm": lambda: stockholm(reference_data() / "stations"),
-        "lithuania": lambda: lithuania(reference_data() / "stations", trained),
-        "speed": speed,
-    }
-    for section in [name for name in sections if name in arguments] or sections:
-        sections[section]()
+SECTIONS = (peers, stockholm, lithuania, speed)

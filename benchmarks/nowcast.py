@@ -1,25 +1,23 @@
-"""The nowcast's accuracy beside naive forecasts, and its time and memory.
-
-Usage: python benchmarks/nowcast.py [lithuania] [stockholm] [speed]
-"""
+"""The nowcast's accuracy beside naive forecasts, and its time and memory."""
 
 import json
 import subprocess
 import sys
-import tempfile
 from datetime import datetime
 from functools import partial
 from pathlib import Path
 
 import polars as pl
-from measure import best_seconds, reference_data, report, run_command
 
+from benchmarks.measure import best_seconds, reference_data, report, run_command, slow
 from verglas import icing
 from verglas.icing.simulation import SIMULATED_EVENING, simulated_network
 from verglas.readings import ReadOptions, read_station_log
 
 
+@slow
 def lithuania(scratch: Path) -> None:
+    """Train on the autumn, and score the winter with an independent script."""
     folder = reference_data() / "stations/lithuania-eismoinfo"
     logs = (folder / "LOGS", "--stations", folder / "stations.csv", "--timezone", "Europe/Vilnius")
     model, forecasts = scratch / "autumn.verglas", scratch / "forecasts.csv"
@@ -45,6 +43,7 @@ def lithuania(scratch: Path) -> None:
 
 
 def stockholm(scratch: Path) -> None:
+    """The default model in another country."""
     path = reference_data() / "stations/stockholm-nortrip/NORTRIP_input_data_example_meteorology.txt.gz"
     log = read_station_log(path, ReadOptions(timezone="+01:00")).frame
     bare = log.select("station", "time", "surface_temp_c", "air_temp_c")
@@ -62,6 +61,7 @@ def stockholm(scratch: Path) -> None:
 
 
 def speed(scratch: Path) -> None:
+    """Simulated stations with 24 days of readings, through the library and the command."""
     for count in (1, 100, 1000):
         log, stations = simulated_network(count, days=24)
         lessons = icing.learn(log, stations, at=SIMULATED_EVENING)
@@ -79,10 +79,10 @@ def speed(scratch: Path) -> None:
         stations.write_csv(scratch / "stations.csv")
         cost = run_command("icing", "forecast", scratch / "log.csv", "--stations", scratch / "stations.csv")
         report(f"{count} simulated stations, command", "{:.2f} s, {:.0f} MB".format(*cost))
+        if count < 1000:
+            cost = run_command("icing", "check", scratch / "log.csv", "--stations", scratch / "stations.csv")
+            report(f"{count} simulated stations, icing check", "{:.2f} s, {:.0f} MB".format(*cost))
+    report("icing demo", "{:.2f} s, {:.0f} MB".format(*run_command("icing", "demo")))
 
 
-if __name__ == "__main__":
-    sections = {section.__name__: section for section in (lithuania, stockholm, speed)}
-    for name in sys.argv[1:] or sections:
-        with tempfile.TemporaryDirectory() as scratch:
-            sections[name](Path(scratch))
+SECTIONS = (lithuania, stockholm, speed)

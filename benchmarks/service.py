@@ -1,28 +1,30 @@
-"""The service under load: python benchmarks/service.py [--sites N] [--seconds N] [--json] [--postgres]
+"""The service under load.
 
 A real server process takes simulated readings over loopback while a second client reads the board.
 The clients share the machine's cores with it. Linux only: it reads the server's figures from /proc.
 """
 
-import argparse
 import json
+import os
+import socket
 import sqlite3
 import time
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
 from functools import partial
 from itertools import pairwise
+from pathlib import Path
 from threading import Event
 
 import httpx
 import numpy as np
 import polars as pl
-from measure import report
-from service_rig import Service, network, service, until
 
+from benchmarks.measure import report, slow
+from benchmarks.service_rig import Service, network, service, until
 from verglas.service.window import SPAN
 
-RATE = 5000
+RATE, SECONDS, WETTINGS = 5000, 40, 19
 BATCH = 1000
 LOOKS_A_SECOND = 20
 SECONDS_BETWEEN_WETTINGS = 2
@@ -32,10 +34,9 @@ PAGES = {"/sites": "the first 100 sites", "/sites?limit=5000": "all sites at onc
 class Logger:
     """Makes batches of fresh readings, one for each site in turn."""
 
-    def __init__(self, log: pl.DataFrame, as_json: bool) -> None:
+    def __init__(self, log: pl.DataFrame) -> None:
         latest = log.group_by("station", maintain_order=True).last()
-        self._rows = pl.concat([latest] * -(-BATCH // latest.height)).head(BATCH)
-        self._as_json = as_json
+        self._rows = pl.concat([latest] * -(-BATCH // latest.height)).head(max(BATCH, latest.height))
         self._random = np.random.default_rng(1)
         self.wet: list[str] = []
 
@@ -43,10 +44,12 @@ class Logger:
         is_wet = pl.col("station").is_in(self.wet)
         rows = self._rows.with_columns(
             time=datetime.now(UTC) - pl.duration(microseconds=pl.int_range(pl.len()).over("station")),
-            surface_temp_c=(pl.col("surface_temp_c") + self._random.normal(0, 0.05, BATCH)).round(2),
+            surface_temp_c=(pl.col("surface_temp_c") + self._random.normal(0, 0.05, self._rows.height)).round(
+                2
+            ),
             surface_state=pl.when(is_wet).then(pl.lit("wet")).otherwise("surface_state"),
         )
-        return (rows.write_json() if self._as_json else rows.write_csv()).encode()
+        return rows.write_csv().encode()
 
 
 def upload(server: Service, logger: Logger, seconds: float, rate: float, to_wet: list[str]):
@@ -168,39 +171,70 @@ def under_load(server: Service, logger: Logger, seconds: int, cold: list[str]) -
     )
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--sites", type=int, default=1000)
-    parser.add_argument("--days", type=int, default=SPAN.days + 1, help="of history, a reading each 15 min")
-    parser.add_argument("--seconds", type=int, default=40)
-    parser.add_argument("--json", action="store_true", help="send JSON in place of CSV")
-    parser.add_argument("--postgres", action="store_true")
-    asked = parser.parse_args()
-    wettings = min(asked.seconds // SECONDS_BETWEEN_WETTINGS - 1, asked.sites // 2)
-    log, stations, cold = network(asked.sites, asked.days, wettings)
-    logger = Logger(log, asked.json)
-    with service(stations, asked.postgres) as server:
-        server.start()
-        began = time.perf_counter()
-        server.load(log)
-        took = time.perf_counter() - began
-        report(
-            f"History of {log.height:,} readings, uploaded",
-            f"{took:.0f} s",
-            f"peak {server.peak_mb():.0f} MB",
-        )
-        server.kill()
-        report(f"Start with {asked.sites:,} sites and {asked.days} days", f"{server.start():.1f} s")
-        settle(server)
-        times = full_refreshes(server, logger, asked.sites)
-        report("Upload and full refresh, median / worst of 5", f"{np.median(times):.2f} / {max(times):.2f} s")
-        under_load(server, logger, asked.seconds, cold)
+def refreshes(name: str, server: Service, logger: Logger, sites: int) -> None:
+    """Start a service on its stored history, and time its refreshes once it has learnt from that."""
+    server.kill()
+    report(f"{name}: start", f"{server.start():.1f} s", f"{server.cpu_seconds():.1f} s of processor time")
+    settle(server)
+    times = full_refreshes(server, logger, sites)
+    report(f"{name}: upload and refresh, median / worst of 5", f"{np.median(times):.2f} / {max(times):.2f} s")
+    report(f"{name}: peak memory", f"{server.peak_mb():.0f} MB")
+
+
+def loaded(server: Service, log: pl.DataFrame) -> None:
+    server.start()
+    began = time.perf_counter()
+    server.load(log)
+    took = time.perf_counter() - began
+    report(
+        f"History of {log.height:,} readings, uploaded", f"{took:.0f} s", f"peak {server.peak_mb():.0f} MB"
+    )
+
+
+def with_weather(name: str, server: Service, logger: Logger, sites: int) -> None:
+    # The provider's port is ours, and is never asked: the cache is fresh.
+    with socket.socket() as provider:
+        provider.bind(("127.0.0.1", 0))
+        server.give_weather(f"http://127.0.0.1:{provider.getsockname()[1]}")
+        refreshes(f"{name}, with weather", server, logger, sites)
+        with server.client() as client:
+            served = sum(site["night"] is not None for site in client.get("/sites?limit=5000").json())
+        assert served > 0.9 * sites, "the weather was not used"
+
+
+def usual(scratch: Path) -> None:
+    """100 sites with 25 days of readings, without and with weather."""
+    log, stations, _ = network(100, SPAN.days + 1, 0)
+    with service(stations, postgres=False) as server:
+        loaded(server, log)
+        refreshes("100 sites", server, Logger(log), 100)
+        with_weather("100 sites", server, Logger(log), 100)
+
+
+@slow
+def large(scratch: Path) -> None:
+    """1,000 sites under load, on PostgreSQL if VERGLAS_BENCHMARK_POSTGRES is set and else on SQLite."""
+    log, stations, cold = network(1000, SPAN.days + 1, WETTINGS)
+    logger = Logger(log)
+    with service(stations, postgres="VERGLAS_BENCHMARK_POSTGRES" in os.environ) as server:
+        loaded(server, log)
+        refreshes("1,000 sites", server, logger, 1000)
+        under_load(server, logger, SECONDS, cold)
         report("Peak memory since the start", f"{server.peak_mb():.0f} MB")
         flat_out, _ = upload(server, logger, 8, float("inf"), [])
         bare = bare_sqlite_rate(server, log)
         report(
             "Readings stored a second, one client flat out", f"{flat_out:,.0f}", f"bare sqlite3 {bare:,.0f}"
         )
+
+
+@slow
+def large_with_weather(scratch: Path) -> None:
+    """1,000 sites, each with a 24 h heat balance at every refresh."""
+    log, stations, _ = network(1000, SPAN.days + 1, 0)
+    with service(stations, postgres=False) as server:
+        loaded(server, log)
+        with_weather("1,000 sites", server, Logger(log), 1000)
 
 
 def settle(server: Service) -> None:
@@ -214,5 +248,4 @@ def settle(server: Service) -> None:
     until(300, is_idle)
 
 
-if __name__ == "__main__":
-    main()
+SECTIONS = (usual, large, large_with_weather)

@@ -17,11 +17,14 @@ import httpx
 import polars as pl
 from sqlalchemy import create_engine, make_url
 
+from verglas.feeds.weather import shared_spots
+from verglas.feeds.weather_cache import NO_ROWS, Held, Stamp, WeatherCache
+from verglas.feeds.weather_providers import HOURS_AHEAD, HOURS_BACK, Spot
 from verglas.icing.simulation import simulated_network
 from verglas.server import Role
 from verglas.server.access import Access
 from verglas.server.passwords import suggested
-from verglas.service.settings_file import read_settings
+from verglas.service.settings_file import all_sites, read_settings
 from verglas.store import Store
 
 _SECONDS_TO_START = 180
@@ -66,6 +69,28 @@ class Service:
             _, self._token = access.add_token("benchmark", Role.ADMIN, "benchmark")
         self.process: subprocess.Popen | None = None
         self.url = ""
+
+    def give_weather(self, url: str) -> None:
+        """Choose a provider at this address, and fill the cache with a simulated frost, not yet due."""
+        with (self.folder / "verglas.toml").open("a") as file:
+            file.write(f'\n[weather]\nprovider = "open-meteo"\nurl = "{url}"\n')
+        settings, now = read_settings(self.folder / "verglas.toml"), datetime.now(UTC)
+        sites = {name: Spot(site.latitude, site.longitude) for name, site in all_sites(settings).items()}
+        hours = pl.int_range(-HOURS_BACK, HOURS_AHEAD)
+        rows = pl.select(
+            time=pl.lit(now).dt.truncate("1h") + pl.duration(hours=hours),
+            air_temp_c=1 + 3 * (hours / 4).cos() - hours.clip(0) / 8,
+            precipitation_mm_h=(hours / 5).sin().clip(0.9) - 0.9,
+            wind_speed_ms=3.0,
+            cloud_cover_pct=40.0,
+        ).with_columns(dew_point_c=pl.col("air_temp_c") - 3)
+        held = Held(
+            Stamp(made=now, checked=now, due=now + timedelta(hours=1)),
+            pl.concat([NO_ROWS, rows], how="diagonal"),
+        )
+        cache = WeatherCache(shared_spots(sites, settings.weather.daily_allowance))
+        cache.held = dict.fromkeys(cache.spots.values(), held)
+        cache.save(settings.data / "weather-cache.zip", f"{url}/v1/forecast")
 
     def start(self) -> float:
         """Returns the seconds until it listened."""

@@ -10,6 +10,7 @@ import polars as pl
 from verglas.errors import VerglasError
 from verglas.icing.arrays import DAY, HOUR, TIME, instant
 from verglas.icing.board import Board
+from verglas.icing.nowcast.features import VARIABLES
 from verglas.icing.nowcast.lessons import LEARNING_PERIOD, Lessons, Nowcaster
 from verglas.icing.nowcast.model import NowcastModel, default_model
 from verglas.icing.nowcast.timeline import LEADS_MIN, LOOK_BACK, STEPS_PER_HOUR, Timeline
@@ -83,10 +84,11 @@ def forecast(
     else:
         # Numba takes long to load, and the nowcast alone does not need it.
         from verglas.icing.whole_night.extension import Extension
+        from verglas.icing.whole_night.notes import weather_notes
 
         extension = Extension.of(observations, weather, stations, saltings=salted, longest_h=longest_h)
         nowcast, outlook = with_weather(nowcaster, timeline, extension)
-        notes = None if weather is None else extension.weather_notes(outlook)
+        notes = None if weather is None else weather_notes(extension, outlook)
     drivers = model.drivers(outlook.features, _DRIVERS_LEAD)
     drivers["weather"] = outlook.surface_temp_c[:, _DRIVERS_LEAD] - nowcast.surface_temp_c[:, _DRIVERS_LEAD]
     recent = observations.healthy.filter(pl.col("time").dt.epoch("us") > issued - _RECENT)
@@ -128,9 +130,15 @@ def learn(
     at: datetime,
 ) -> Lessons:
     """What ``forecast`` would learn at ``at``. Pass it to the forecasts of that UTC day to save the work."""
-    issued = instant(at)
-    observations = Observations.of(_recent_enough(up_to(in_order(log), at), issued - HISTORY), stations)
-    return Nowcaster(observations, model or default_model()).lessons(issued // DAY)
+    return studying(log, stations, model, at).lessons(instant(at) // DAY)
+
+
+def studying(
+    log: pl.DataFrame, stations: pl.DataFrame | None, model: NowcastModel | None, at: datetime
+) -> Nowcaster:
+    """One that can learn the lessons of ``at``, and holds on to no more of the log than that takes."""
+    observations = Observations.of(_recent_enough(up_to(in_order(log), at), instant(at) - HISTORY), stations)
+    return Nowcaster(observations.only(VARIABLES), model or default_model())
 
 
 def since(log: pl.DataFrame, start: int) -> pl.DataFrame:

@@ -1,5 +1,6 @@
 """A log as the forecast sees it: checked, with one surface temperature and the derived inputs."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
@@ -81,6 +82,15 @@ class Observations:
         surface = self.series("surface_temp_c")
         shown = surface.held(at, _SHOWN_FOR)
         return np.where(np.isnan(shown), surface.between(at, HOUR + _SHOWN_FOR), shown)
+
+    def only(self, variables: Iterable[str]) -> "Observations":
+        """The same for ``series`` of these variables, in the least memory: nothing is held twice."""
+        kept = [
+            pl.Series(name, self.series(name).values) for name in variables if name in self.healthy.columns
+        ]
+        slim = replace(self, healthy=pl.DataFrame(kept))
+        vars(slim).update(times=self.times, bounds=self.bounds)
+        return slim
 
     def keeping(self, rows: Mask) -> "Observations":
         """The same stations with the values of every other row missing."""

@@ -5,7 +5,7 @@ from datetime import timedelta
 from verglas.network.terms import Source
 
 LONGEST = timedelta(minutes=90)
-# A station's is the forecast's own, so that a site never has a forecast and no station, or the reverse.
+# A station's is the forecast's own. Until its rhythm is known, its state lapses before its forecast does.
 _SHORTEST = {
     Source.STATION: timedelta(minutes=45),
     Source.RADAR: timedelta(minutes=15),

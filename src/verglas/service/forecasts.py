@@ -11,7 +11,8 @@ import numpy as np
 import polars as pl
 
 from verglas import icing
-from verglas.icing.nowcast.lessons import Lessons
+from verglas.icing.forecasting import studying
+from verglas.icing.nowcast.lessons import Lessons, Nowcaster
 from verglas.icing.outlook import Cause
 from verglas.icing.places import Places
 from verglas.icing.treatment import advise
@@ -90,9 +91,9 @@ class Forecaster:
         where = (self.stations[axis].to_numpy() for axis in ("latitude", "longitude"))
         return Places(self.stations["station"], np.zeros(self.stations.height, np.int64), *where)
 
-    def learn(self, log: pl.DataFrame, now: datetime) -> Lessons:
-        """What each station's past errors teach for this day."""
-        return icing.learn(log, self.stations, model=self._model, at=now)
+    def studying(self, log: pl.DataFrame, now: datetime) -> Nowcaster:
+        """One that can learn from each station's past errors."""
+        return studying(log, self.stations, self._model, now)
 
     def answers(
         self, log: pl.DataFrame, lessons: Lessons, inputs: NightInputs, now: datetime

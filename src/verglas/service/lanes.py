@@ -7,7 +7,7 @@ from threading import Lock
 
 import polars as pl
 
-from verglas.icing.nowcast.lessons import Lessons
+from verglas.icing.nowcast.lessons import Nowcaster
 from verglas.network.terms import Source
 from verglas.service.forecasts import Forecaster, StationAnswer
 from verglas.service.learner import Learner
@@ -29,7 +29,7 @@ class Lanes:
     def __init__(self, situation: Situation, patient: bool) -> None:
         self._situation, self._window = situation, situation.window
         self._forecaster = Forecaster(situation.settings, situation.sites)
-        self._learner = Learner(situation.window, self._learn, patient)
+        self._learner = Learner(situation.window, self._studying, patient)
         self.answers: Mapping[str, StationAnswer] = {}
         self._lock = Lock()
         self._read_s: dict[str, float] = {}
@@ -93,9 +93,9 @@ class Lanes:
             self._read_s |= dict.fromkeys(newer, read_s)
             self.answers = {site: each for site, each in {**self.answers, **newer}.items() if each}
 
-    def _learn(self, log: pl.DataFrame, now: datetime) -> Lessons:
+    def _studying(self, log: pl.DataFrame, now: datetime) -> Nowcaster:
         usable = self._in_service(log, now)
-        return self._forecaster.learn(usable if usable.height else log, now)
+        return self._forecaster.studying(usable if usable.height else log, now)
 
     def _in_service(self, log: pl.DataFrame, now: datetime) -> pl.DataFrame:
         """What a station sent while out of service counts for nothing, for its neighbours too."""

@@ -9,7 +9,7 @@ from threading import Thread
 import polars as pl
 
 from verglas.icing.arrays import DAY, instant
-from verglas.icing.nowcast.lessons import Lessons
+from verglas.icing.nowcast.lessons import Lessons, Nowcaster
 from verglas.service.window import Window
 
 _QUICK_ROWS = 50_000
@@ -22,9 +22,9 @@ class Learner:
     """Learns once a day, and when much history arrives. A ``patient`` one always waits for the result."""
 
     def __init__(
-        self, window: Window, learn: Callable[[pl.DataFrame, datetime], Lessons], patient: bool
+        self, window: Window, studying: Callable[[pl.DataFrame, datetime], Nowcaster], patient: bool
     ) -> None:
-        self._window, self._learn, self._patient = window, learn, patient
+        self._window, self._studying, self._patient = window, studying, patient
         self._lessons: Lessons | None = None
         self.in_use: Lessons | None = None
         self._day: int | None = None
@@ -38,18 +38,22 @@ class Learner:
             self._lessons = None
         if day != self._day or late_rows - self._late_rows > _MUCH_HISTORY * log.height:
             if self._patient or (log.height <= _QUICK_ROWS and self._resting_until != float("inf")):
-                self._lessons = self._learn(self._window.history(now), now)
+                self._lessons = self._learn(now)
                 self._day, self._late_rows = day, late_rows
             elif time.monotonic() >= self._resting_until:
                 self._day, self._late_rows, self._resting_until = day, late_rows, float("inf")
                 Thread(target=self._learn_aside, args=(now,), name="verglas-learning", daemon=True).start()
         # One reading teaches nothing, so the model's own answer stands.
-        self.in_use = self._lessons or self._learn(log.head(1).with_columns(time=now), now)
+        self.in_use = self._lessons or self._studying(log.head(1).with_columns(time=now), now).lessons(day)
         return self.in_use
+
+    def _learn(self, now: datetime) -> Lessons:
+        # The history is let go of before the learning begins: together they would be the service's peak.
+        return self._studying(self._window.history(), now).lessons(instant(now) // DAY)
 
     def _learn_aside(self, now: datetime) -> None:
         try:
-            self._lessons = self._learn(self._window.history(now), now)
+            self._lessons = self._learn(now)
         except Exception:
             _log.exception("The daily learning failed, so the last lessons stay in use")
             self._day = None

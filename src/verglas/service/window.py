@@ -1,7 +1,7 @@
 """The readings that the forecast looks back on, in memory and in order."""
 
 import io
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from datetime import datetime, timedelta
 from threading import Lock
 from typing import Any
@@ -29,7 +29,7 @@ class Window:
     before the start, and is read when they are first needed.
     """
 
-    def __init__(self, sites: Iterable[str], older: Iterator[pl.DataFrame]) -> None:
+    def __init__(self, sites: Iterable[str], older: Iterable[pl.DataFrame] = ()) -> None:
         self._sites = pl.Enum(sorted(sites))
         types: dict[str, Any] = {
             "station": pl.String,
@@ -37,7 +37,7 @@ class Window:
             "surface_temp_c": pl.Float64,
         }
         self._recent = pl.DataFrame(schema=types | {_KEY: pl.Int128})
-        self._unread = older
+        self._unread = iter(older)
         self._older: list[bytes] = []
         self._arrivals: list[pl.DataFrame] = []
         self._lock = Lock()
@@ -51,24 +51,27 @@ class Window:
         """What a forecast reads, by station and time."""
         return self._recent.drop(_KEY)
 
-    def history(self, now: datetime) -> pl.DataFrame:
+    def history(self) -> pl.DataFrame:
         """What the daily learning reads. One thread at a time may ask."""
         unread = [_packed(self._keyed(part)) for part in self._unread]
         with self._lock:
             recent, packed = self._recent, list(self._older)
-        older = pl.concat([recent.clear(), *map(pl.read_parquet, [*unread, *packed])], how="diagonal")
-        kept, parts = [], []
+        older = pl.concat([recent.clear().lazy(), *map(pl.scan_parquet, [*unread, *packed])], how="diagonal")
+        start, kept, parts = instant(self._trimmed_at - SPAN) if self._trimmed_at else 0, [], []
         # A few sites at a time, since each step copies its rows.
         for first in range(0, max(len(self._sites.categories), 1), _SITES_AT_ONCE):
             own = pl.col(_KEY).is_between(
                 _key(pl.lit(first), 0), _key(pl.lit(first + _SITES_AT_ONCE), 0), "left"
             )
-            old = since(_in_order(older.filter(own)), instant(now - SPAN))
+            old = since(_in_order(older.filter(own).collect()), start)
             kept.append(_packed(old))
             parts.append(_merged(old, recent.filter(own)).drop(_KEY))
         with self._lock:
             self._older[: len(packed)] = kept
-        return pl.concat(parts, how="diagonal")
+        history = pl.concat(parts, how="diagonal")
+        parts.clear()
+        # Whole columns reach NumPy without a copy. One at a time, so that none is held twice for long.
+        return pl.DataFrame([history.drop_in_place(name).rechunk() for name in history.columns])
 
     @property
     def waiting(self) -> int:

@@ -85,12 +85,19 @@ def test_the_example_is_marked_and_serves_the_nowcast_alone(written):
         ("-3,,,", "-3,-5,,", "rule 3 has min_c '-3'"),
         ("brine", "", "rule 1 has action"),
         ("brine,30", "brine,-30", "0 to 1440"),
+        ("brine,30", "brine,1 h", "in minutes"),
+        (",-3,f", ",27 °F,f", "in °C"),
         ("min_c", "lowest", "'lowest' is not a column"),
     ],
 )
 def test_a_mistake_in_the_matrix_is_refused(written, old, new, cause):
     with pytest.raises(VerglasError, match=cause):
         Matrix.load(written(RULES.replace(old, new)))
+
+
+def test_a_matrix_may_have_units_and_loose_spelling(written):
+    loose = RULES.replace("brine,30", "brine,30 min").replace(",-3,f", ",−3 °C,f").replace("any", "Any.")
+    assert Matrix.load(written(loose)).rules.equals(Matrix.load(written(RULES)).rules)
 
 
 def test_only_rows_with_salt_are_saltings(written):

@@ -5,10 +5,13 @@ from datetime import timedelta
 
 import polars as pl
 import pytest
+from fastapi.testclient import TestClient
 
 from verglas import icing
+from verglas.console import mount
 from verglas.errors import VerglasError
 from verglas.icing import Status, duration
+from verglas.server import Role, create_app
 from verglas.service import lanes
 from verglas.service.views import NewDecision
 from verglas.service.warm_up import heat_balance_loaded
@@ -83,6 +86,39 @@ def test_weather_brings_an_alert_that_the_readings_alone_would_not(
     site = with_weather().sites.get("a")
     assert site.status is Status.ICE_LIKELY
     assert site.ice_at < clock.now + 5 * HOUR
+
+
+def test_weather_that_is_milder_than_the_station_takes_no_warning_away(with_weather, open_room, log):
+    valley = PLACED | {"id": "valley", "latitude": 65.0}
+    alone = log(open_room(valley), "valley", 0.8, "wet", per_hour=0.5)
+    site = with_weather(valley).sites.get("valley")
+    assert (site.basis, site.status, alone.status) == ("heat balance", Status.ICE_LIKELY, Status.ICE_LIKELY)
+    assert site.p_ice == alone.p_ice
+    assert site.weather_note.startswith("the weather is milder than the station")
+
+
+def test_the_pages_and_the_api_show_the_night_and_what_it_rests_on(with_weather, log):
+    room = with_weather("b")
+    log(room, "b", 5.5, "dry")
+    treat(room, salt_g_m2=15)
+    mount(app := create_app(room), room)
+    _, secret = app.policy.access.add_token("test", Role.VIEWER, "test")
+    client = TestClient(app, "http://127.0.0.1", headers={"Authorization": f"Bearer {secret}"})
+    page = client.get("/site?id=a").text
+    for words in (
+        "The whole night",
+        "With the weather forecast of 03:00",
+        "15 g/m² at 03:00",
+        "Open-Meteo.com",
+    ):
+        assert words in page
+    assert "From readings alone, as the site has no coordinates." in client.get("/site?id=b").text
+    assert "Ice later, " in client.get("/").text
+    rows = client.get("/api/v1/sites").json()
+    assert [(row["basis"], row["night"] and row["night"]["until"]) for row in rows] == [
+        ("heat balance", "2026-01-11T03:00:00Z"),
+        ("nowcast", None),
+    ]
 
 
 def test_a_site_without_coordinates_says_so_and_ranks_after_one_that_will_ice(with_weather, log):

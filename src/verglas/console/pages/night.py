@@ -66,11 +66,12 @@ def _band(site: Site, points: list[ForecastPoint], end: ForecastPoint) -> Band:
     within = [point for point in points if 0 <= end.lead_min - point.lead_min < _BAND_MIN]
     p_ice = max(point.p_ice if point.p_ice_then is None else point.p_ice_then for point in within)
     coldest_c = min(point.surface_temp_c for point in within)
+    is_slippery = site.status in SLIPPERY
     # Salt is not counted on, so a road below 0 °C is cold whatever its freezing point is now.
     risks = {
-        "ice": site.status in SLIPPERY and end.lead_min == _BAND_MIN,
+        "ice": is_slippery and end.lead_min == _BAND_MIN,
         "likely": p_ice >= WARNING_PROBABILITY,
-        "possible": p_ice >= POSSIBLE_PROBABILITY,
+        "possible": p_ice >= POSSIBLE_PROBABILITY or (is_slippery and end.time <= site.strip[-1].end),
         "cold": coldest_c <= 0,
     }
     risk = next((name for name, holds in risks.items() if holds), "clear")

@@ -42,7 +42,7 @@ def cause(visit: Visit, site: Site) -> tuple[Node, Node]:
         return sentence(site.cause or "cause unknown"), None
     if site.ice_at is None and site.night and site.night.ice_at:
         return (
-            f"Later: ice {visit.clock(site.night.ice_at)}",
+            f"Ice later, {visit.clock(site.night.ice_at)}",
             f"{chance(site.night.p_ice)} · {cause_in(site, site.night)}",
         )
     if site.ice_at is None:
@@ -57,13 +57,14 @@ def cause_in(site: Site, spell: Site | NightOutlook) -> str:
 def treat_by(visit: Visit, site: Site) -> tuple[Node, Node]:
     is_recent = site.treated_at is not None and visit.now - site.treated_at <= _TREATMENT_COUNTS_FOR
     treated = is_recent and f"✓ treated {visit.clock(site.treated_at)}"
-    if site.treat_by is None:
+    due = site.treat_by or (site.night.treat_by if site.night else None)
+    if due is None:
         return NOTHING, treated
-    if site.treat_by <= visit.now:
-        late = None if site.status is Status.FROZEN else f"due {visit.clock(site.treat_by)}"
+    if due <= visit.now:
+        late = None if site.status is Status.FROZEN else f"due {visit.clock(due)}"
         is_pressing = not treated and site.status is not Status.ICE_POSSIBLE
         return h.span(class_={"due": is_pressing})["Now"], treated or late
-    return visit.clock(site.treat_by), treated or visit.relative(site.treat_by)
+    return visit.clock(due), treated or visit.relative(due)
 
 
 def surface(visit: Visit, site: Site) -> tuple[Node, Node]:

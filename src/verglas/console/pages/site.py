@@ -56,9 +56,10 @@ def page(visit: Visit) -> Page:
 
 def _figures(visit: Visit, site: Site) -> Node:
     logged = next((each.time for each in site.sources if each.source is Source.STATION), None)
+    expects_ice = bool(site.ice_at or (site.night and site.night.ice_at))
     return h.dl(".figures.panel", data_key="figures")[
         figure("Ice at", *outlook.onset(visit, site)),
-        site.ice_at is not None and figure("Cause and chance", *outlook.cause(visit, site)),
+        expects_ice and figure("Cause and chance", *outlook.cause(visit, site)),
         figure("Treat by", *outlook.treat_by(visit, site)),
         figure("Surface now", *outlook.surface(visit, site)),
         site.air_temp_c is not None

@@ -29,6 +29,16 @@ GROUPS = {
     "neighbours": (30, 3),
     "upwind": (9, 0),
 }
+VARIABLES = (
+    "surface_temp_c",
+    "air_temp_c",
+    "dew_point_c",
+    "wind_speed_ms",
+    "wind_direction_deg",
+    "precipitation_mm_h",
+    "moist",
+)
+"""All that is read of the observations."""
 _NEAR_KM, _REGION_KM = 20, 100
 
 

@@ -22,8 +22,9 @@ _ISSUED = np.arange(-30, -7, 2) * HOUR
 LEARNING_PERIOD = (DAYS_LEARNT + 1) * DAY - int(_ISSUED[-1])
 """How far before an issue time the forecasts that it learns from can lie."""
 _HARMONICS = np.arange(1, 4)
-_TERMS = CURVES + 2 + 2 * len(_HARMONICS)
-_FORECASTS_AT_ONCE, _ROWS_AT_ONCE = 12_000, 512
+_CHANGES = CURVES + 1
+_TERMS = _CHANGES + 1 + 2 * len(_HARMONICS)
+_FORECASTS_AT_ONCE, _ROWS_AT_ONCE = 6000, 512
 _RIDGE = 100
 _LARGEST_CORRECTION = 2
 _BAND_TRUST, _BAND_HALF_TRUSTED_AT = 0.5, 100
@@ -56,7 +57,7 @@ class Lessons:
 class Errors(NamedTuple):
     """One day's forecasts by (station, lead, issue), in units of their band's half width."""
 
-    terms: Floats
+    changes: Floats
     errors: Floats
     reach: Floats
 
@@ -76,7 +77,8 @@ class Nowcaster:
         self, features: Features, stations: pl.Series, issued: Integers, taught: Mask | bool
     ) -> Distribution:
         """The distribution of each row's next six hours. The ``taught`` rows get the day's lessons."""
-        raw, terms = self._raw(features, issued)
+        raw, changes = self._raw(features)
+        terms = _terms(changes, _clock(issued)[:, None])
         corrected = {name: values.copy() for name, values in vars(raw).items()}
         taught = np.broadcast_to(taught, issued.shape)
         for day in np.unique(issued[taught] // DAY):
@@ -95,10 +97,11 @@ class Nowcaster:
         places = self.observations.places
         weights, band = np.empty((len(places), len(LEAD_STEPS), _TERMS)), np.ones(len(LEAD_STEPS))
         for lead in range(len(LEAD_STEPS)):
-            terms, errors, reach = (
+            changes, errors, reach = (
                 np.concatenate([values[:, lead] for values in part], axis=1, dtype=np.float64)
                 for part in zip(*self._errors.values(), strict=True)
             )
+            terms = _terms(changes, _clock(np.tile(_ISSUED, DAYS_LEARNT)).astype(np.float16))
             # Weighing by the inverse error comes near least absolute error, so a shower teaches little.
             weighted = terms.mT * np.nan_to_num(1 / np.maximum(np.abs(errors), 0.7))[:, None]
             normal = weighted @ terms + _RIDGE * np.eye(_TERMS)
@@ -112,7 +115,7 @@ class Nowcaster:
         observations = self.observations
         shape = (len(observations.places), len(_ISSUED), len(LEAD_STEPS))
         # Half precision, and a few issue times at once, keep a large network's ten days within memory.
-        terms = np.zeros((*shape, _TERMS), np.float16)
+        changes = np.zeros((*shape, _CHANGES), np.float16)
         errors, reach = np.full((2, *shape), np.nan, np.float32)
         for issues in stretches(len(_ISSUED), _FORECASTS_AT_ONCE // len(observations.places)):
             timeline = Timeline(day * DAY + _ISSUED[issues])
@@ -124,20 +127,27 @@ class Nowcaster:
             actual = ahead[:, (timeline.positions - timeline.positions[0])[:, None] + LEAD_STEPS][fresh]
             for rows in stretches(len(station), _ROWS_AT_ONCE):
                 cells = station[rows], issues.start + issue[rows]
-                raw, terms[cells] = self._raw(features[rows], timeline.issued[issue[rows]])
+                raw, changes[cells] = self._raw(features[rows])
                 error = actual[rows] - features.now[rows, None] - raw.median
                 errors[cells], reach[cells] = error / _half_width(raw), raw.reach(error)
-        return Errors(*(np.swapaxes(values, 1, 2) for values in (terms, errors, reach)))
+        return Errors(*(np.swapaxes(values, 1, 2) for values in (changes, errors, reach)))
 
-    def _raw(self, features: Features, issued: Integers) -> tuple[Distribution, Floats]:
-        """The model's own answer, and the terms of its correction by (row, lead, term)."""
+    def _raw(self, features: Features) -> tuple[Distribution, Floats]:
+        """The model's own answer, and the changes that it was made of by (row, lead, change)."""
         raw = self.model.predict(features)
         curves = self.model.scaling.curves(features) * TYPICAL_ERROR_C
-        changes = np.concatenate([curves, raw.median[:, None]], axis=1) / _half_width(raw)[:, None]
-        angles = 2 * np.pi * (issued % DAY / DAY)[:, None] * _HARMONICS
-        clock = np.column_stack([np.ones(len(issued)), np.sin(angles), np.cos(angles)])
-        by_lead = np.broadcast_to(clock[..., None], (*clock.shape, len(LEAD_STEPS)))
-        return raw, np.concatenate([changes, by_lead], axis=1).mT
+        return raw, (np.concatenate([curves, raw.median[:, None]], axis=1) / _half_width(raw)[:, None]).mT
+
+
+def _clock(issued: Integers) -> Floats:
+    """A constant, and the time of day as waves."""
+    angles = 2 * np.pi * (issued % DAY / DAY)[:, None] * _HARMONICS
+    return np.column_stack([np.ones(len(issued)), np.sin(angles), np.cos(angles)])
+
+
+def _terms(changes: Floats, clock: Floats) -> Floats:
+    """What a correction is a weighted sum of."""
+    return np.concatenate([changes, np.broadcast_to(clock, (*changes.shape[:-1], clock.shape[-1]))], axis=-1)
 
 
 def _half_width(raw: Distribution) -> Floats:

@@ -11,7 +11,7 @@ from verglas.icing.series import Series, instants_before
 
 _FEWEST_NEIGHBOURS = 5
 _RADIUS_KM = 111.0
-_ROWS_AT_ONCE = 20_000
+_ROWS_AT_ONCE, _STATIONS_AT_ONCE = 20_000, 64
 _REFRESH = HOUR // 2
 _SIGMAS_PER_QUARTILE_RANGE = 0.7413
 
@@ -45,8 +45,10 @@ class NeighbourCheck:
             return below, above
         at, cells, nobody = self._refreshes, self._cells, len(near)
         # Absent neighbours point at a last row of NaN.
-        held = Series(self._bounds, self._times, values).held(at, HOUR)
-        held = np.pad(held, ((0, 1), (0, 0)), constant_values=np.nan)
+        held = np.full((nobody + 1, len(at)), np.nan, np.float32)
+        for some in stretches(nobody, _STATIONS_AT_ONCE):
+            bounds = self._bounds[some.start : some.stop + 1]
+            held[:nobody][some] = Series(bounds, self._times, values).held(at, HOUR)
         index = np.where(near, neighbours.index, nobody)
 
         # Medians are dear, and a reading within the floor of every neighbour needs none.

@@ -26,10 +26,6 @@ from verglas.icing.whole_night.salt import SALTED_CURVES, Doses, salted_curves
 
 _CAUSES = (Cause.FREEZING_RAIN, Cause.SNOW, Cause.HOAR_FROST, Cause.REFREEZING)
 _ROWS_AT_ONCE = 128
-_ENDS_EARLY = "the weather ends, or has a gap of over 6 h, within a day"
-_CONTRADICTED = "the weather is far {} than the station, so its unit, place or date must be wrong"
-_NO_COORDINATES = "no coordinates, so the sun's course is estimated"
-_NO_MOISTURE = "where the weather lacks precipitation or humidity, the road counts as wet"
 _WEATHER_CURVES = ("p_ice_then", "air_temp_c", "dew_point_c", "precipitation_mm_h")
 
 
@@ -66,7 +62,7 @@ class Extension:
     def serves(self, station: Integers, issued: Integers) -> Mask:
         """Whether there is usable weather, for pairs of a station's number and an issue time."""
         served = np.zeros(len(station), bool)
-        for rows, air in self._air(station, issued):
+        for rows, air in self.air(station, issued):
             served[rows] = _is_served(air.believed())
         return served
 
@@ -103,40 +99,11 @@ class Extension:
             more=curves,
         )
 
-    def weather_notes(self, outlook: Outlook) -> pl.DataFrame:
-        """For each answered station, why it has no weather, or what is doubtful about the weather it has."""
-        sources, notes = self.sources, []
-        assert sources is not None
-        gaps = np.isnan(outlook.more["dew_point_c"] + outlook.more["precipitation_mm_h"])
-        untold = gaps[:, outlook.leads_min > 60 * NOWCAST_H].sum(axis=1) * (
-            outlook.horizon_min > 60 * NOWCAST_H
-        )
-        stations, unused = np.nonzero(outlook.answered)[0], ~outlook.with_weather
-        gaps_c = np.full(len(stations), np.nan)
-        for rows, air in self._air(stations[unused], outlook.issued[unused]):
-            gaps_c[np.flatnonzero(unused)[rows]] = air.contradiction_c
-        for row, station in enumerate(stations.tolist()):
-            doubts = (
-                sources.remarks[station],
-                _ENDS_EARLY if outlook.horizon_min[row] < 24 * 60 else None,
-                _NO_COORDINATES if np.isnan(sources.longitude[station]) else None,
-                _NO_MOISTURE if untold[row] else None,
-            )
-            if not unused[row]:
-                notes.append("; ".join(filter(None, doubts)) or None)
-            elif np.isnan(gaps_c[row]):
-                notes.append(sources.why_unusable(station, outlook.issued[row]))
-            else:
-                notes.append(_CONTRADICTED.format("warmer" if gaps_c[row] > 0 else "colder"))
-        return pl.DataFrame({"station": outlook.station, "weather_note": pl.Series(notes, dtype=pl.String)})
-
-    def _air(self, station: Integers, issued: Integers) -> Iterator[tuple[slice, Record]]:
+    def air(self, station: Integers, issued: Integers) -> Iterator[tuple[slice, Record]]:
         """The air temperatures alone, for some rows at a time. Without weather, there are none."""
         for rows in stretches(len(station) if self.sources else 0, _ROWS_AT_ONCE):
-            yield (
-                rows,
-                Record.of(self.observations, self.sources, station[rows], issued[rows], ("air_temp_c",)),
-            )
+            air = Record.of(self.observations, self.sources, station[rows], issued[rows], ("air_temp_c",))
+            yield rows, air
 
     def _extended(
         self, curves: dict[str, Floats], nowcast: Outlook, station: Integers, rows: Integers
@@ -154,11 +121,12 @@ class Extension:
         night = _night(curves, exposure, nowcast, rows)
         film_mm = record.measured["water_film_mm"][:, NOW]
         unsalted = risk(night, moisture.corrected(lying, now, film_mm), LEADS_MIN, until_min)
-        curves |= {
-            name: np.where(used, getattr(unsalted, name), curves[name]) for name in ("p_freeze", "p_ice")
-        }
+        # Weather that is too mild for the station may add to the nowcast's warning, but not take from it.
+        least = {name: curves[name] * record.too_mild[:, None] for name in ("p_freeze", "p_ice")}
+        for name, floor in least.items():
+            curves[name] = np.where(used, np.maximum(getattr(unsalted, name), floor), curves[name])
         forecast = {
-            "p_ice_then": unsalted.p_ice_then,
+            "p_ice_then": np.maximum(unsalted.p_ice_then, least["p_ice"] * (LEADS_MIN <= 60 * NOWCAST_H)),
             "air_temp_c": at_leads(exposure.forcing.air_temp_c),
             "dew_point_c": np.where(_given(record, "dew_point_c"), night.dew_point_c, np.nan),
             "precipitation_mm_h": np.where(

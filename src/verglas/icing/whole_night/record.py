@@ -1,12 +1,13 @@
 """What the station measured and what the weather forecast says, on one hourly grid."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
-from verglas.icing.arrays import HOUR, MINUTE, Floats, Integers, floats
+from verglas.icing.arrays import HOUR, MINUTE, Floats, Integers, Mask, floats
 from verglas.icing.observations import Observations
 from verglas.icing.series import FRESH_AT_MOST
 from verglas.icing.weather.sources import Sources
@@ -18,6 +19,7 @@ _LONGEST_LOG_GAP = 3 * HOUR
 _LAST_ROW_HOLDS = 30 * MINUTE
 # Fahrenheit taken for Celsius is further out than this at any temperature where it could hide a frost.
 _FURTHEST_FROM_STATION_C = 15
+_MILDER_THAN_AIR_C, _MILDER_THAN_SURFACE_C = 2.5, 5.0
 _LEVELS = ("air_temp_c", "dew_point_c", "wind_speed_ms", "radiation_wm2", "longwave_wm2", "cloud_cover_pct")
 _RATES = ("precipitation_mm_h", "snowfall_mm_h")
 
@@ -43,12 +45,21 @@ class Record:
     @property
     def contradiction_c(self) -> Floats:
         """How much warmer than the station the forecast's first air is, where beyond belief. Else NaN."""
+        return np.where(np.abs(self._gap_c) > _FURTHEST_FROM_STATION_C, self._gap_c, np.nan)
+
+    @property
+    def too_mild(self) -> Mask:
+        """Whether the forecast starts so much warmer than the station that it may have missed a hollow."""
+        has_air = np.isfinite(self.measured["air_temp_c"][:, NOW])
+        return self._gap_c > np.where(has_air, _MILDER_THAN_AIR_C, _MILDER_THAN_SURFACE_C)
+
+    @cached_property
+    def _gap_c(self) -> Floats:
         coming = self.forecast["air_temp_c"][:, NOW : NOW + LONGEST_WEATHER_GAP_H + 1]
         first = coming[np.arange(len(coming)), np.isfinite(coming).argmax(axis=1)]
         air, surface = self.measured["air_temp_c"][:, NOW], self.measured["surface_temp_c"][:, NOW]
         # A sunlit surface may be far warmer than any air.
-        gap = np.where(np.isnan(air), np.maximum(first - surface, 0), first - air)
-        return np.where(np.abs(gap) > _FURTHEST_FROM_STATION_C, gap, np.nan)
+        return np.where(np.isnan(air), np.maximum(first - surface, 0), first - air)
 
     @classmethod
     def of(

@@ -1,0 +1,39 @@
+"""In words, why a station has no weather, or what is doubtful about the weather that it has."""
+
+import numpy as np
+import polars as pl
+
+from verglas.icing.arrays import Mask
+from verglas.icing.outlook import Outlook
+from verglas.icing.whole_night.extension import Extension
+from verglas.icing.whole_night.leads import NOWCAST_H
+
+_CONTRADICTED = "the weather is far {} than the station, so its unit, place or date must be wrong"
+
+
+def weather_notes(extension: Extension, outlook: Outlook) -> pl.DataFrame:
+    """``station`` and ``weather_note``, for each row of an outlook that ``extension`` has carried on."""
+    sources, stations = extension.sources, np.nonzero(outlook.answered)[0]
+    assert sources is not None
+    gaps_c, too_mild = np.empty(len(stations)), np.empty(len(stations), bool)
+    for rows, air in extension.air(stations, outlook.issued):
+        gaps_c[rows], too_mild[rows] = air.contradiction_c, air.too_mild
+    untold = np.isnan(outlook.more["dew_point_c"] + outlook.more["precipitation_mm_h"])
+    untold &= (outlook.leads_min > 60 * NOWCAST_H) & (outlook.leads_min <= outlook.horizon_min[:, None])
+    doubts: dict[str, Mask] = {
+        "the weather is milder than the station, so the chances are at least the nowcast's": too_mild,
+        "the weather ends, or has a gap of over 6 h, within a day": outlook.horizon_min < 24 * 60,
+        "no coordinates, so the sun's course is estimated": np.isnan(sources.longitude[stations]),
+        "where the weather lacks precipitation or humidity, the road counts as wet": untold.sum(axis=1) > 0,
+    }
+
+    def note(row: int, station: int) -> str | None:
+        if outlook.with_weather[row]:
+            held = (doubt for doubt, holds in doubts.items() if holds[row])
+            return "; ".join(filter(None, (sources.remarks[station], *held))) or None
+        if np.isnan(gaps_c[row]):
+            return sources.why_unusable(station, outlook.issued[row])
+        return _CONTRADICTED.format("warmer" if gaps_c[row] > 0 else "colder")
+
+    notes = pl.Series([note(row, station) for row, station in enumerate(stations.tolist())], dtype=pl.String)
+    return pl.DataFrame({"station": outlook.station, "weather_note": notes})

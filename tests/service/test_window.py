@@ -1,0 +1,37 @@
+"""The readings held for the forecast and for the daily learning."""
+
+from datetime import timedelta
+
+import polars as pl
+
+from verglas.icing.simulation import SIMULATED_EVENING as NOW
+from verglas.icing.simulation import simulated_network
+from verglas.service.window import FORECAST_SPAN, Window
+
+
+def test_older_days_are_read_late_and_once_and_a_newer_row_replaces_them():
+    log, stations = simulated_network(120, days=15)
+    is_old = pl.col("time") < NOW - FORECAST_SPAN
+    mended = log.filter(is_old).sample(50, seed=0).with_columns(surface_temp_c=1.25)
+    reads = []
+
+    def older():
+        reads.append(1)
+        yield from log.filter(is_old).iter_slices(5000)
+
+    window = Window(stations["station"], older())
+    window.add(log.filter(~is_old))
+    window.add(mended)
+    window.settle(NOW)
+    assert not reads
+    expected = log.update(mended, on=["station", "time"]).sort("station", "time")
+    assert window.history().equals(expected)
+    assert window.history().equals(expected)
+    assert reads == [1]
+
+
+def test_the_coldest_surface_sensor_tells_of_a_change():
+    window = Window(["a", "b"])
+    rows = {"station": ["a", "b"], "time": NOW - timedelta(seconds=1), "surface_temp_c": [None, 2.0]}
+    window.add(pl.DataFrame(rows | {"surface_temp_2_c": [-1.0, 0.5]}))
+    assert window.latest_arrivals(NOW).sort("station").rows() == [("a", -1.0, None), ("b", 0.5, None)]
