@@ -77,6 +77,8 @@ def _messages(topic: str, readings: int) -> list[Publication]:
 
 def _send(port: int, topic: str, readings: int, go) -> None:
     loggers, messages = Connection(Broker(f"mqtt://127.0.0.1:{port}"), "loggers"), _messages(topic, readings)
+    # It stands for many loggers, which do not wait for each other.
+    loggers._window = 500
     go.wait()
     loggers.publish(messages)
 
@@ -87,8 +89,8 @@ def _stored(room: ControlRoom) -> int:
         return sum(part["surface_state"].count() for part in parts if "surface_state" in part.columns)
 
 
-def _intake_rate(folder: Path, topic: str, readings: int, version: str) -> float:
-    """Messages a second, from the first one sent to the last one on disk."""
+def _intake_rate(folder: Path, topic: str, readings: int, version: str) -> tuple[float, float]:
+    """Messages a second, and a second of the room's processor time, until the last one is on disk."""
     folder.mkdir()
     topics = [{"topic": topic}]
     with _mosquitto(folder) as port, _room(folder, port, _SITES, readings=topics, version=version) as room:
@@ -98,11 +100,12 @@ def _intake_rate(folder: Path, topic: str, readings: int, version: str) -> float
         room.start()
         time.sleep(1)
         go.wait()
-        began = time.perf_counter()
+        began, began_cpu = time.perf_counter(), time.process_time()
         until(300, lambda: room.intake.readings_taken >= readings and _stored(room) == readings)
-        seconds = time.perf_counter() - began
+        seconds, cpu_seconds = time.perf_counter() - began, time.process_time() - began_cpu
         sender.join()
-    return len(_messages(topic, readings)) / seconds
+    count = len(_messages(topic, readings))
+    return count / seconds, count / cpu_seconds
 
 
 def _one_by_one_rate(folder: Path, readings: int) -> float:
@@ -129,7 +132,7 @@ def _one_by_one_rate(folder: Path, readings: int) -> float:
 
 def readings(folder: Path) -> None:
     """Messages stored a second, for each shape of topic, while the room forecasts 500 sites."""
-    baseline = _one_by_one_rate(folder / "bridge", 200)
+    baseline = _one_by_one_rate(folder / "bridge", 100)
     for number, (what, topic, count, version) in enumerate(
         [
             ("5,000 JSON objects", "roads/{station}", 5_000, "5"),
@@ -139,8 +142,9 @@ def readings(folder: Path) -> None:
             ("50,000 values in Digitraffic's form", "roads/{station}/{sensor}", 10_000, "5"),
         ]
     ):
-        rate = _intake_rate(folder / str(number), topic, count, version)
+        rate, cpu_rate = _intake_rate(folder / str(number), topic, count, version)
         report(what, f"{rate:,.0f} messages/s", f"{baseline:,.0f} one by one ({rate / baseline:.0f}x)")
+        report("  by the room's processor time, forecasts included", f"{cpu_rate:,.0f} messages/s")
     report(
         "Peak memory of the process", f"{resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024:,.0f} MB"
     )

@@ -174,16 +174,15 @@ class LoggerMessages:
         try:
             table = self._read_log("\n".join(lines).encode(), self._options_for(header))
         except VerglasError as error:
-            table, faults = None, [str(error)]
+            logs, faults = [], [str(error)]
         else:
-            faults = [note for note in table.notes if not note.startswith(_PLAIN_NOTES)]
+            logs, faults = [table.frame], [note for note in table.notes if not note.startswith(_PLAIN_NOTES)]
         half = len(messages) // 2
-        if half and (table is None or any(fault.startswith(_NOTES_OF_LOSS) for fault in faults)):
+        if half and (not logs or any(fault.startswith(_NOTES_OF_LOSS) for fault in faults)):
             self._read(header, messages[:half], harvest)
             self._read(header, messages[half:], harvest)
             return
-        if table is not None:
-            harvest.logs.append(table.frame)
+        harvest.logs += logs
         for fault in faults:
             harvest.blame(first if first == last else self._pattern.filter, fault)
 

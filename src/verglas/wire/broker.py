@@ -15,6 +15,7 @@ from paho.mqtt.enums import CallbackAPIVersion, MQTTProtocolVersion
 from paho.mqtt.packettypes import PacketTypes
 from paho.mqtt.properties import Properties
 from paho.mqtt.reasoncodes import ReasonCode
+from paho.mqtt.subscribeoptions import SubscribeOptions
 
 from verglas.wire.addresses import FeedError, checked, shown
 from verglas.wire.polling import USER_AGENT
@@ -22,7 +23,7 @@ from verglas.wire.polling import USER_AGENT
 PORTS = {"mqtt": 1883, "mqtts": 8883, "ws": 80, "wss": 443}
 MOST_UNACKNOWLEDGED = 10_000
 _KEEPALIVE_S, _ANSWER_WITHIN_S, _SESSION_KEPT_S = 30, 10, 7 * 86_400
-_BLOCK_BYTES = 2**16
+_BLOCK_BYTES, _PACKETS_A_TURN = 2**16, 50
 _USUAL_WINDOW = 20
 _SIGN_IN_MEND = "Check mqtt.username and mqtt.password."
 _MENDS = {
@@ -100,7 +101,8 @@ class Connection:
 
     def subscribe(self, filters: Sequence[str], qos: int) -> bool:
         """Whether the broker allows them all."""
-        _, mid = self._client.subscribe([(each, qos) for each in filters])
+        options: Any = SubscribeOptions(qos, noLocal=True) if self._broker.is_version_5 else qos
+        _, mid = self._client.subscribe([(each, options) for each in filters])
         return not any(reason.is_failure for reason in self._answer_to(mid or 0))
 
     def receive(self, wait_s: float) -> list[MQTTMessage]:
@@ -151,7 +153,7 @@ class Connection:
             mend = "Use the host name that it was made for, and name its authority in mqtt.ca_file."
             raise self._failure(f"has a certificate that fails ({error.verify_message}). {mend}") from error
         except (OSError, ValueError) as error:
-            cause = getattr(error, "strerror", None) or error
+            cause = getattr(error, "strerror", None) or str(error)
             raise self._failure(f"cannot be reached ({cause}). Check mqtt.url.") from error
         self._selector.register(client.socket(), selectors.EVENT_READ)  # type: ignore[arg-type]
         self._await(lambda: self._greeting is not None)
@@ -183,17 +185,17 @@ class Connection:
             self._turn(0.5)
 
     def _turn(self, wait_s: float) -> bool:
-        """Send what is due, and read one block if there is one within the wait."""
+        """Send what is due, and read a little if anything comes within the wait."""
         client = self._client
         client.loop_misc()
         self._flush()
         if not (client.has_unread() or self._selector.select(max(wait_s, 0))):
             return False
-        fault = client.loop_read()
-        while client.unread and not fault:
-            fault = client.loop_read()
-        if fault or client.socket() is None:
-            raise self._ended()
+        for _ in range(_PACKETS_A_TURN):
+            if client.loop_read() or client.socket() is None:
+                raise self._ended()
+            if not client.unread:
+                break
         return True
 
     def _flush(self) -> None:

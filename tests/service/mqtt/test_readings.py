@@ -178,6 +178,17 @@ def test_bad_messages_lose_no_other_and_show_for_a_while(listen, peer, clock):
     room.until(lambda: room.trouble is None)
 
 
+def test_after_a_slow_batch_a_backlog_comes_in_parts(listen, peer, monkeypatch):
+    monkeypatch.setattr("verglas.service.feeding.mqtt._LONGEST_BATCH_S", 0)
+    room, logger = listen(), peer()
+    logger.send("roads/B", reading(0))
+    room.until_stored(1)
+    monkeypatch.setattr("verglas.service.feeding.mqtt._GATHER_S", 5)
+    logger.send("roads/A", *(reading(0, back) | {"note": "x" * 1000} for back in range(300)))
+    room.subscription.take()
+    assert 1 < len(room.stored()) < 200
+
+
 def test_digitraffic_is_read_by_sensor_id_for_the_rooms_stations(listen, peer, clock):
     room, fintraffic = listen("weather-v2/{station}/{sensor}", sites=["3036", "A+"]), peer()
     fintraffic.send("weather-v2/status", {"updated": 1768014000})

@@ -27,7 +27,7 @@ from verglas.wire.broker import MOST_UNACKNOWLEDGED, Connection
 
 _GATHER_S, _LULL_S = 0.25, 0.002
 _FIRST_RETRY_S, _LAST_RETRY_S, _STEADY_AFTER_S = 0.5, 30.0, 60.0
-_MOST_BYTES_A_BATCH = 8 * 2**20
+_MOST_BYTES_A_BATCH, _LONGEST_BATCH_S, _SMALLEST_BATCH = 8 * 2**20, 5.0, 100
 _FAULT_SHOWN_FOR = timedelta(minutes=10)
 _log = logging.getLogger(__name__)
 
@@ -70,6 +70,7 @@ class Subscription:
         self._arrivals: list[Arrival] = []
         self._receipts: list[tuple[int, int]] = []
         self._read_up_at = self._faulted_at = situation.clock()
+        self._most_messages = MOST_UNACKNOWLEDGED
         self._fault: str | None = None
         self._retry_s, self._connected_s = _FIRST_RETRY_S, 0.0
         self._lock, self._is_closed = Lock(), False
@@ -109,7 +110,7 @@ class Subscription:
 
     def _gather(self, connection: Connection) -> None:
         deadline, size = time.monotonic() + _GATHER_S, 0
-        while len(self._receipts) < MOST_UNACKNOWLEDGED and size < _MOST_BYTES_A_BATCH:
+        while len(self._receipts) < self._most_messages and size < _MOST_BYTES_A_BATCH:
             # Under MQTT 3.1.1 a broker sends about 20 messages, and then waits to hear of them.
             is_awaited = self._mqtt.version != "5" and any(qos for _, qos in self._receipts[-1:])
             asked_at, left_s = self._situation.clock(), deadline - time.monotonic()
@@ -131,6 +132,7 @@ class Subscription:
     def _store(self) -> None:
         if not self._arrivals:
             return
+        started = time.monotonic()
         try:
             faults = self._faults_of_storing()
         except (StoreUnavailable, OSError):
@@ -139,6 +141,11 @@ class Subscription:
             # Sent again for ever, this batch would hold up all later ones.
             _log.exception("%s: messages could not be taken", self.feed)
             faults = [f"{len(self._arrivals):,} messages could not be taken ({type(error).__name__})."]
+        # Bad messages are slow to single out. A batch that outlasts the connection would come back for ever.
+        is_slow = time.monotonic() - started > _LONGEST_BATCH_S
+        self._most_messages = (
+            _SMALLEST_BATCH if is_slow else min(2 * self._most_messages, MOST_UNACKNOWLEDGED)
+        )
         self._arrivals = []
         if faults:
             others = f" There were {len(faults) - 1:,} more faults." if len(faults) > 1 else ""
