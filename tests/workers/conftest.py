@@ -36,10 +36,10 @@ class Rig:
         _eventually(lambda: found.exists() and found.read_text().rstrip().endswith("}"))
         self.address = json.loads(found.read_text())["address"]
 
-    def add_workers(self, count=1, **environment):
+    def add_workers(self, count=1, *more, **environment):
         """Start workers with a thread each, and return their processes once they have joined."""
         joined = self._joined()
-        options = (self.address, "--no-nanny", "--nthreads", 1, "--memory-limit", 0)
+        options = (self.address, "--no-nanny", "--nthreads", 1, "--memory-limit", 0, *more)
         workers = [self._start("worker", *options, **environment) for _ in range(count)]
         _eventually(lambda: self._joined() == joined + count)
         return workers

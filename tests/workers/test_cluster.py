@@ -8,6 +8,7 @@ import time
 from dataclasses import replace
 from itertools import count, islice
 
+import dask
 import pytest
 from distributed import Client
 
@@ -25,9 +26,9 @@ def test_work_runs_in_other_processes_and_its_errors_come_back_whole(cluster):
     assert not isinstance(raised.value, ClusterTrouble)
 
 
-def test_a_killed_worker_loses_nothing_and_each_worker_gets_the_model_once(own_rig, model, jpeg):
+def test_a_killed_worker_loses_nothing_and_gets_the_model_once_in_each_life(own_rig, model, jpeg, free_port):
     rig = own_rig()
-    (first,) = rig.add_workers()
+    (first,) = rig.add_workers(1, "--worker-port", free_port)
     frames = [Frame(f"{n}.jpg", jpeg(("dry", "wet", "snow")[n % 3], n)) for n in range(40)]
 
     under_way = []
@@ -38,7 +39,8 @@ def test_a_killed_worker_loses_nothing_and_each_worker_gets_the_model_once(own_r
         first.send_signal(signal.SIGSTOP)
         under_way.append(cluster.submit(abs, -1))
         first.kill()
-        rig.add_workers()
+        first.wait()
+        rig.add_workers(1, "--worker-port", free_port)
         yield from frames[20:]
 
     def answers(results):
@@ -49,7 +51,13 @@ def test_a_killed_worker_loses_nothing_and_each_worker_gets_the_model_once(own_r
             classify_frames(frames, model)
         )
         assert under_way[0].result() == 1
-        assert [sent for (kind, _), sent in cluster.deliveries.items() if kind == "CameraModel"] == [1, 1]
+        assert cluster.deliveries["CameraModel", f"tcp://127.0.0.1:{free_port}"] == 2
+
+
+def test_each_worker_gets_the_model_once(cluster, model, jpeg):
+    frames = [Frame(str(seed), jpeg("wet", seed)) for seed in range(30)]
+    assert len(list(classify_frames(frames, model, executor=cluster))) == 30
+    assert [sent for (kind, _), sent in cluster.deliveries.items() if kind == "CameraModel"] == [1, 1]
 
 
 def test_a_long_stream_leaves_nothing_behind(shared, cluster, model, eventually):
@@ -89,6 +97,14 @@ def test_a_closed_port_and_a_silent_one_are_no_scheduler(free_port):
         for port in (free_port, silent.getsockname()[1]):
             with pytest.raises(ClusterTrouble, match=f"{port}: cannot reach a Dask scheduler"):
                 connect(f"127.0.0.1:{port}", patience_s=1)
+
+
+def test_work_that_kills_its_workers_is_not_tried_for_ever(own_rig, monkeypatch):
+    monkeypatch.setenv("DASK_DISTRIBUTED__SCHEDULER__ALLOWED_FAILURES", "0")
+    rig = own_rig()
+    rig.add_workers()
+    with connect(rig.address) as cluster, pytest.raises(ClusterTrouble, match="died on the same piece"):
+        cluster.submit(os._exit, 1).result(60)
 
 
 def test_a_scheduler_that_has_no_workers_or_loses_them_or_falls_silent(own_rig):
@@ -148,6 +164,12 @@ def test_tls_lets_in_only_those_with_a_certificate(own_rig, tmp_path, shared):
     rig.add_workers()
     with connect(rig.address, ours) as cluster:
         assert cluster.submit(abs, -3).result() == 3
+    files = {"ca-file": ours.cert, "client.cert": ours.cert, "client.key": ours.key}
+    with (
+        dask.config.set({f"distributed.comm.tls.{name}": str(file) for name, file in files.items()}),
+        connect(rig.address) as cluster,
+    ):
+        assert cluster.submit(abs, -4).result() == 4
     for address, tls, message in [
         (rig.address, replace(strangers, ca_file=ours.cert), "certificates"),
         (rig.address.replace("tls", "tcp"), None, "whether it wants tls://"),

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,12 +14,13 @@ from numpy.typing import NDArray
 from verglas.camera.checks import LEAST_SHARPNESS
 from verglas.camera.examples import Example, example_folds
 from verglas.camera.features import Features, features_named
-from verglas.camera.fitting import fit_linear, fit_svm, fit_temperature, standardising
+from verglas.camera.fitting import fit_linear, fit_svm, standardising
 from verglas.camera.heads import Head, LinearHead
 from verglas.camera.likeness import kinds_of_road
 from verglas.camera.model import CameraModel
 from verglas.camera.nights import covers_night, darkest_dry
 from verglas.camera.samples import Facts, Rows, Sampler
+from verglas.camera.validation import cross_validated, tuned_setting
 from verglas.errors import VerglasError
 from verglas.progress import Progress, silent
 from verglas.surface import KNOWN_STATES, State
@@ -154,9 +156,9 @@ class Lessons:
             fit = self._linear_fit(start, states)
             road_kinds = kinds_of_road(rows.features, start.road_kinds if start else None, seed)
         else:
-            setting, tuning = _tuned(rows, self.folds, search, seed, progress, executor)
-            fit = lambda part: fit_svm(part, setting)  # noqa: E731
-        temperature, scores = _cross_validated(fit, rows, self.folds, progress)
+            setting, tuning = tuned_setting(rows, self.folds, search, seed, progress, executor)
+            fit = partial(fit_svm, setting=setting)
+        temperature, scores = cross_validated(fit, rows, self.folds, progress)
         finder = self.finder(start)
         notes = list(self.notes)
         if finder is None:
@@ -266,44 +268,3 @@ def _without_poor_frames(
         )
 
     return list(map(judged, examples, facts)), least_sharpness
-
-
-def _tuned(
-    rows: Rows, folds: NDArray[np.intp], search: str, seed: int, progress: Progress, executor: Executor | None
-) -> tuple[Setting, dict[str, Any]]:
-    from verglas.tuning import Problem, grid_search, swarm_search
-
-    mean, scale = standardising(rows.features)
-    problem = Problem.classification(
-        (rows.features - mean) / scale, rows.targets.argmax(axis=1), folds[rows.example]
-    )
-    if search == "grid":
-        tuned = grid_search(problem, executor=executor, progress=progress)
-    else:
-        tuned = swarm_search(problem, seed=seed, executor=executor, progress=progress)
-    setting = tuned.setting
-    return setting, {"search": search, "c": setting.c, "gamma": setting.gamma, "settings_tried": tuned.trials}
-
-
-def _cross_validated(
-    fit: Callable[[Rows], Head], rows: Rows, folds: NDArray[np.intp], progress: Progress
-) -> tuple[float, dict[str, Any]]:
-    """The temperature, and the accuracy on held-out blocks beside that of always the commonest state."""
-    scores, tested = np.zeros(rows.targets.shape), np.zeros(len(rows.targets), dtype=bool)
-    labels, fold_of_row = rows.targets.argmax(axis=1), folds[rows.example]
-    for done, fold in enumerate(np.unique(fold_of_row), 1):
-        held = fold_of_row == fold
-        # A fold that holds all of a state cannot be tested: nothing is left to learn that state from.
-        if set(labels[~held]) == set(labels):
-            scores[held] = fit(rows.where(~held)).scores(rows.features[held])
-            tested |= held
-        progress("Cross-validating", done, len(np.unique(fold_of_row)))
-    plain = tested & (rows.view == 0)
-    if not plain.any():
-        return 1.0, {}
-    temperature = fit_temperature(scores[tested], labels[tested], len(np.unique(rows.example[tested])))
-    return temperature, {
-        "held_out_blocks": int(plain.sum()),
-        "block_accuracy": round(float(np.mean(scores[plain].argmax(axis=1) == labels[plain])), 4),
-        "commonest_state_accuracy": round(float(np.bincount(labels[plain]).max() / plain.sum()), 4),
-    }

@@ -38,7 +38,7 @@ class PictureWorkers(Executor):
             self._keeper.daemon = True
             self._keeper.start()
 
-    def submit(self, work: Callable[..., Result], /, *arguments: Any, **named: Any) -> Future[Result]:  # type: ignore[override]
+    def submit(self, work: Callable[..., Result], /, *arguments: Any, **named: Any) -> Future[Result]:
         done = Future[Result]()
         if cluster := self._cluster:
             try:

@@ -61,7 +61,7 @@ class Cluster(Executor):
             raise
         self._start(self._watch())
 
-    def submit(self, work: Callable[..., Result], /, *arguments: Any, **named: Any) -> Future[Result]:  # type: ignore[override]
+    def submit(self, work: Callable[..., Result], /, *arguments: Any, **named: Any) -> Future[Result]:
         """Run ``work`` on a worker. It must be importable there, and may be run twice."""
         call = partial(work, *arguments, **named)
         parcel = self._packer.pack(call)

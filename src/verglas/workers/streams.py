@@ -4,7 +4,7 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import TypeVar
 
 from threadpoolctl import ThreadpoolController
@@ -63,7 +63,7 @@ def in_pairs(
             yield pending[0][0], pending[0][1].result()
             pending.popleft()
 
-    with running_on(executor) as executor:
+    with nullcontext(executor) if executor else running_on(None) as executor:
         try:
             for item in items:
                 pending.append((item, executor.submit(work, item)))

@@ -26,7 +26,8 @@ def likeliest_setting(features: Floats, targets: Floats, gamma: float) -> Settin
 
 def fit_least_squares(features: Floats, targets: Floats, setting: Setting) -> RbfMachine:
     """Every row is a support vector."""
-    weights = np.linalg.solve(_kernel(features, setting.gamma) + np.eye(len(targets)) / setting.c, targets)
+    system = _kernel(features, setting.gamma) + np.eye(len(targets)) / setting.c
+    weights = np.linalg.solve(system, targets).astype(np.float64)
     return RbfMachine(setting.gamma, features, weights[:, None], weights.sum(keepdims=True))
 
 

@@ -2,7 +2,6 @@
 
 from concurrent.futures import Executor
 from dataclasses import dataclass, replace
-from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -99,26 +98,32 @@ def learn(
     # C weighs a sum over rows, so more rows than the search saw need less of it.
     setting = replace(setting, c=setting.c * len(rows) / len(targets))
 
-    features, fit = _features(scaled[rows], values[rows], method), partial(tuning.fit_svr, progress=progress)
-    if method.swarm and method.surfaces and len(targets) <= least_squares.MOST_ROWS:
-        squared = least_squares.likeliest_setting(features.of(scaled), values, setting.gamma)
-        rival = _held_out_by_least_squares(problem, squared)
-        if np.abs(rival - values).mean() < _FLATTERY * np.abs(held_out - values).mean():
-            fit, setting, held_out = least_squares.fit_least_squares, squared, rival
-    machine = fit(features.of(scaled), values, setting)
+    features = _features(scaled[rows], values[rows], method)
+    points = features.of(scaled)
+    is_small_hybrid = method.swarm and method.surfaces and len(targets) <= least_squares.MOST_ROWS
+    if is_small_hybrid and (rival := _with_squared_loss(problem, points, setting.gamma, held_out)):
+        setting, held_out = rival
+        machine = least_squares.fit_least_squares(points, values, setting)
+    else:
+        machine = tuning.fit_svr(points, values, setting, progress=progress)
     regression = Regression(input_scale, features, machine, target_scale, _margins(values[rows] - held_out))
     medians = np.array([np.median(targets[folds != fold]) for fold in range(folds.max() + 1)])
     errors, median_errors = np.abs([target_scale.back(held_out), medians[folds[rows]]] - targets[rows])
     return Learnt(regression, setting, errors, median_errors, history)
 
 
-def _held_out_by_least_squares(problem: "tuning.Problem", setting: tuning.Setting) -> Floats:
+def _with_squared_loss(
+    problem: "tuning.Problem", points: Floats, gamma: float, to_beat: Floats
+) -> tuple[tuning.Setting, Floats] | None:
+    """A least-squares SVR's setting and held-out answers, unless those are clearly worse."""
+    setting = least_squares.likeliest_setting(points, problem.targets, gamma)
     held_out = np.empty_like(problem.targets)
     for fold, features in enumerate(problem.features):
         tested = problem.folds == fold
         machine = least_squares.fit_least_squares(features[~tested], problem.targets[~tested], setting)
         held_out[tested] = machine.predict(features[tested])
-    return held_out
+    own_error, other_error = np.abs([held_out, to_beat] - problem.targets).mean(axis=1)
+    return (setting, held_out) if own_error < _FLATTERY * other_error else None
 
 
 def _problem(scaled: Floats, values: Floats, folds: NDArray[np.intp], method: Method) -> "tuning.Problem":

@@ -49,7 +49,12 @@ def fit(
         np.where(is_optional, medians, np.nan),
         learnt.regression,
         settings={"method": method, "seed": seed, **asdict(learnt.setting)},
-        training={"target": examples.target, "rows": len(minutes), "split_by": examples.split_by},
+        training={
+            "target": examples.target,
+            "rows": len(minutes),
+            "split_by": examples.split_by,
+            "seed": seed,
+        },
         scores={
             "cv_mae": float(learnt.errors.mean()),
             "median_cv_mae": float(learnt.median_errors.mean()),
