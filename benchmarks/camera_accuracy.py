@@ -94,12 +94,32 @@ def street_scores(name, lessons, models):
     return states
 
 
+def spliced_scores(lessons, models, states):
+    """Simulated patchy roads: the left of a dry frame beside the right of another of the same fold."""
+    random, first_look, answers = np.random.default_rng(1), [], []
+    for other in np.flatnonzero(states != State.DRY):
+        dry = random.choice(np.flatnonzero((states == State.DRY) & (lessons.folds == lessons.folds[other])))
+        (left, left_road), (right, right_road) = (lessons.examples[index].load() for index in (dry, other))
+        is_left = np.arange(256) < random.choice([128, 160])
+        codes = np.where(is_left, left_road.codes(256, 256), right_road.codes(256, 256))
+        if state_of_pixels(codes) is not State.DRY:
+            rgb = np.where(is_left[:, None], left, right)
+            answers.append(models[other].classify(rgb).state)
+            first_look.append(replace(models[other], heeds_patches=False).classify(rgb).state)
+    report(
+        "Deep, simulated patchy roads called dry",
+        f"{answers.count(State.DRY)} of {len(answers)}",
+        f"without the second look {first_look.count(State.DRY)}",
+    )
+
+
 @slow
 def street(scratch):
     """Deep models on street-masks, five folds by group, from scratch."""
     lessons = Lessons.read(examples_of("street-masks"), DeepFeatures(), None)
     models = fold_models(lessons)
     states = street_scores("Deep, street-masks", lessons, models)
+    spliced_scores(lessons, models, np.array(states))
 
     def tested(index):
         rgb = decode(lessons.examples[index].picture)

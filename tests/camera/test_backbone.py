@@ -16,6 +16,7 @@ from verglas.errors import VerglasError
 
 # What transformers 5.27 on PyTorch 2.13 gives for ``picture``: every 192nd feature from the sixth, of the
 # class token and three patches. The benchmark camera.deep compares all outputs with the original afresh.
+LAYERS = (2, 8, 10, 12)
 ORIGINAL = {
     0: [-0.0181, -0.5109, -0.0209, 0.3531, -0.4786, 0.7899, 1.7387, 3.3996],
     1: [3.3729, -2.9419, 1.1117, 0.4977, -2.2318, -0.9479, 0.374, -0.8186],
@@ -38,7 +39,7 @@ def weights(default):
 
 @pytest.fixture(scope="module")
 def exact(weights, picture):
-    session = onnxruntime.InferenceSession(dinov2_graph(weights, 16, backbone.LAYERS, int8=False))
+    session = onnxruntime.InferenceSession(dinov2_graph(weights, 16, LAYERS, int8=False))
     return session.run(None, {"picture": picture})[0][0]
 
 
@@ -48,7 +49,7 @@ def test_the_graph_gives_the_original_models_outputs(exact):
 
 def test_int8_stays_close_at_every_layer(exact, picture):
     found, expected = (
-        backbone.load_backbone().patches(picture).reshape(256, 4, -1),
+        backbone.load_backbone(layers=LAYERS).patches(picture).reshape(256, 4, -1),
         exact[1:].reshape(256, 4, -1),
     )
     cosines = (

@@ -6,6 +6,7 @@ from PIL import Image, ImageDraw, ImageFilter
 from skimage import data as photographs
 
 from verglas.camera import CameraModel, Road, evaluate, read_examples, train
+from verglas.camera.features import patches_brought_out
 from verglas.camera.pictures import decode
 from verglas.surface import State
 
@@ -68,6 +69,13 @@ def test_half_a_road_of_snow_shows_in_the_map(default, street):
     verdict = default.classify(np.hstack([dry[:, :128], snow[:, 128:]]))
     assert verdict.state == "snow"
     assert "snow" not in verdict.blocks.states[:, :2] and "dry" not in verdict.blocks.states[:, 5:]
+
+
+def test_only_an_uneven_road_has_its_patches_brought_out():
+    area = np.array([0.75, 0.25])
+    even, uneven = np.array([[3.0, 0], [2, 0]]), np.array([[7.0, 0], [1, 0]])
+    np.testing.assert_allclose(patches_brought_out(even, area), even)
+    np.testing.assert_allclose(patches_brought_out(uneven, area), [[10, 0], [-8, 0]])
 
 
 def test_a_few_pictures_add_ice_and_keep_the_rest(default, street):

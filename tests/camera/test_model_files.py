@@ -17,7 +17,7 @@ def test_a_deep_model_of_format_1_answers_as_it_did(default, simulated):
     for shown, state, confidence in (("dry", "dry", 0.781), ("ice", "ice", 0.778), ("wet", "ice", 0.563)):
         verdict = model.classify(simulated(shown), road)
         assert (verdict.state, verdict.confidence) == (state, pytest.approx(confidence, abs=0.03))
-    assert not model.heeds_notices
+    assert not (model.heeds_notices or model.heeds_patches)
 
 
 @pytest.fixture(params=["classic", "deep"])

@@ -54,7 +54,7 @@ def test_a_road_stays_small_and_follows_the_frames_size(classic, simulated):
     road = Road.read("0,0 0.5,0 0.5,1 0,1")
     for side in (140, 700, 140):
         frame = np.hstack([simulated(state, size=(side, side // 2)) for state in ("wet", "snow")])
-        assert classic.classify(frame, road).shares["wet"] == 1
+        assert classic.classify(frame, road).shares["wet"] == pytest.approx(1)
         assert len(pickle.dumps(road)) < 5000
 
 

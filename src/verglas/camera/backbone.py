@@ -19,7 +19,7 @@ from verglas.workers import SentOnce
 
 NAME = "facebook/dinov2-small"
 SHA256 = "ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1"
-LAYERS = (2, 8, 10, 12)
+LAYERS = (2, 4, 6, 8, 10, 12)
 """Those that describe a patch in a new model. A model's file names its own."""
 DEPTH = 384
 PATCHES = 16

@@ -13,7 +13,8 @@ from verglas.tuning.machine import squared_distances
 
 # The pull towards the prior, per frame: it fades as frames add up, however many blocks each one gives.
 _PRIOR_STRENGTH = 4.0
-_RIDGE_PER_PULL = 40.0
+_RIDGE_PER_PULL = 80.0
+_RIDGE_SHARE = 0.75
 _LOG_ODDS_PER_UNIT = 8.0
 _LANDMARKS = 200
 _MOST_SVM_ROWS = 8000
@@ -51,8 +52,9 @@ def fit_linear(rows: Rows, prior: LinearHead | None, partly: NDArray[np.bool_] |
         fitted = _descend(points, rows.targets, weights, fitted, centre, pull)
     if prior is None:
         # Logistic regression leans on the hardest rows and least squares on the typical ones. They err
-        # on different frames, and their mean does better than either.
-        fitted = (fitted + _least_squares(points, rows.targets, weights, _RIDGE_PER_PULL * pull)) / 2
+        # on different frames, and a blend is steadier than either.
+        typical = _least_squares(points, rows.targets, weights, _RIDGE_PER_PULL * pull)
+        fitted = fitted + _RIDGE_SHARE * (typical - fitted)
     return LinearHead(mean, scale, fitted)
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from verglas.camera.blocks import Floats, Grid
 from verglas.camera.checks import LEAST_SHARPNESS, Look, road_brightness
-from verglas.camera.features import Features, describe_blocks, stored_features
+from verglas.camera.features import Features, describe_blocks, patches_brought_out, stored_features
 from verglas.camera.heads import Head, LinearHead, head_from_arrays, softmax, stored_array
 from verglas.camera.likeness import KIND_WIDTH, LEAST_FOR_DRY, LEAST_FOR_MARKED_DRY, LEAST_LIKENESS, likeness
 from verglas.camera.notices import has_notice
@@ -31,7 +31,9 @@ _SETTING_RANGES = {
     "least_sharpness": (0, 1),
     "darkest_dry": (0, 255),
     "heeds_notices": (False, True),
+    "heeds_patches": (False, True),
 }
+_BEFORE_THEY_EXISTED = {"darkest_dry": 0.0, "heeds_notices": False, "heeds_patches": False}
 # Inside a marked road, a cell is left out only when the finder is all but sure that something else is there.
 _SURELY_NOT_ROAD = -6.0
 _LEAST_CLEAR = 0.3
@@ -60,6 +62,8 @@ class CameraModel(SentOnce):
     """For a model that knows the night: the mean level of the darkest frame that it may call dry."""
     heeds_notices: bool = False
     """Whether words across a frame withhold dry. Not for a camera that always prints some there."""
+    heeds_patches: bool = True
+    """Whether a deep model looks again at a dry road that is uneven. Those of format 1 do not."""
 
     @classmethod
     def load(cls, path: str | Path | None = None, *, weights: str | Path | None = None) -> Self:
@@ -82,7 +86,7 @@ class CameraModel(SentOnce):
                 road_kinds=stored_array(arrays, "road_kinds", -1, KIND_WIDTH)
                 if "road_kinds" in arrays
                 else None,
-                **_checked({"darkest_dry": 0.0, "heeds_notices": False} | settings),
+                **_checked(_BEFORE_THEY_EXISTED | settings),
             )
 
     def save(self, path: str | Path) -> None:
@@ -160,9 +164,11 @@ class CameraModel(SentOnce):
                 if weights.sum() < _LEAST_CLEAR * marked:
                     return self.unknown("blocked: the marked road is hidden, or the camera has turned")
         cover, blocks = describe_blocks(self.features, grid, cells, weights)
-        chances = softmax(self.head.scores(blocks) / self.temperature)
-        familiar = self.head.familiar(blocks)
-        verdict = verdict_of_blocks(grid, cover, weights > 0, chances, familiar, self.states)
+        scores, familiar = self.head.scores(blocks) / self.temperature, self.head.familiar(blocks)
+        verdict = verdict_of_blocks(grid, cover, weights > 0, softmax(scores), familiar, self.states)
+        if verdict.state is State.DRY and self.features.context and self.heeds_patches:
+            scores = patches_brought_out(scores, cover[cover > 0])
+            verdict = verdict_of_blocks(grid, cover, weights > 0, softmax(scores), familiar, self.states)
         for_dry = LEAST_FOR_MARKED_DRY if road else LEAST_FOR_DRY
         least = for_dry if verdict.state is State.DRY else LEAST_LIKENESS
         if self.road_kinds is not None and likeness(blocks, cover[cover > 0], self.road_kinds) < least:

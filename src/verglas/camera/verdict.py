@@ -77,7 +77,7 @@ def verdict_of_blocks(
     names = np.where(familiar, np.array(tells)[chances.argmax(axis=1)], State.UNKNOWN)
     states = np.zeros(road.shape, dtype=names.dtype)
     states[road > 0] = names
-    shares = {state: float(area[names == state].sum()) for state in tells}
+    shares = {state: min(1.0, float(area[names == state].sum())) for state in tells}
     state = deciding_state(shares)
     probabilities = _frame_probabilities(chances * familiar[:, None], area, tells)
     verdict = Verdict(state, tuple(tells), "", probabilities, shares, BlockMap(grid, road, states, counted))
