@@ -112,7 +112,7 @@ def latency(scratch: Path) -> None:
 
 
 def storm(scratch: Path) -> None:
-    """Delivering and publishing 1,000 alerts, beside posting the same bodies from a bare loop."""
+    """Processor time to deliver and publish 1,000 alerts, beside posting their bodies from a bare loop."""
     with Receiver() as receiver:
         outputs = {"webhooks": [receiver.settings("depot")], "public": {"approval": False}}
         with before_a_storm(scratch, 1000, outputs) as (room, wet):
@@ -149,9 +149,9 @@ def command(scratch: Path) -> None:
 
 
 def _timed(job) -> float:
-    started = time.perf_counter()
+    started = time.process_time()
     job()
-    return time.perf_counter() - started
+    return time.process_time() - started
 
 
 SECTIONS = (latency, storm, command)

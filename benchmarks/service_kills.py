@@ -207,7 +207,8 @@ def deliveries(_: Path) -> None:
     """Alerts that reach a webhook, which by turns is down, answers 503, and answers too late for the kill."""
     random.seed(1)
     wetted = KILLS_WHILE_DOWN * WETTED_A_LIFE
-    log, stations, cold = network(wetted, 1, wetted)
+    # The last simulated stations are faulty, and so can raise no ice alert.
+    log, stations, cold = network(wetted + 10, 1, wetted)
     latest, shown = log.group_by("station", maintain_order=True).last(), set()
     with service(stations, False) as server, Receiver() as receiver:
         with (server.folder / "verglas.toml").open("a") as settings:

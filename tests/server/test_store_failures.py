@@ -72,10 +72,14 @@ def test_a_lost_postgresql(postgres, serve):
     assert_recovered(running, logger)
 
 
-def test_kills_under_load_lose_nothing_and_repeat_nothing():
+def test_kills_under_load_lose_nothing_and_repeat_nothing(request):
     check = "from benchmarks.service_kills import killed_under_load; killed_under_load(False, kills=2)"
     run = subprocess.run(
-        [sys.executable, "-c", check], cwd=Path(__file__).parents[2], capture_output=True, text=True
+        [sys.executable, "-c", check],
+        cwd=request.config.rootpath,
+        capture_output=True,
+        text=True,
+        timeout=900,
     )
     assert run.returncode == 0, run.stdout + run.stderr
     assert run.stdout.count(" 0 lost") == 5

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 from zoneinfo import ZoneInfo
 
 from verglas.errors import VerglasError
@@ -12,9 +13,12 @@ from verglas.outputs.recipients import Recipient
 from verglas.outputs.webhooks import Webhook
 from verglas.readings.zones import zone_named
 from verglas.service.clock import Clock, wall_clock
-from verglas.service.jobs import Job
 from verglas.service.settings import Settings
 from verglas.service.settings.outputs import Wishes
+
+if TYPE_CHECKING:
+    # It brings in the whole room, which `verglas send-test` can do without.
+    from verglas.service.jobs import Job
 
 
 @dataclass(frozen=True)
@@ -28,7 +32,7 @@ class Outlet:
     """As it may be shown."""
     recipient: Recipient
     wishes: Wishes
-    jobs: Sequence[Job] = ()
+    jobs: Sequence["Job"] = ()
 
 
 def listed_outlets(settings: Settings, clock: Clock) -> list[Outlet]:
