@@ -168,8 +168,8 @@ def _mend(screen: Screen, position: Floats, reading: Floats) -> Finding:
     nearest = np.zeros(min(_NEIGHBOURS, len(screen.anchors)), np.int64)
     distances = np.full(len(nearest), np.inf)
     labels = 0
-    for label in screen.anchor_labels:
-        labels = max(labels, label + 1)
+    for anchor in range(len(screen.anchors)):
+        labels = max(labels, screen.anchor_labels[anchor] + 1)
     totals, in_reach = np.zeros((labels, len(position))), np.zeros(labels)
     for anchor in range(len(screen.anchors)):
         distance = 0.0
@@ -198,8 +198,8 @@ def _mend(screen: Screen, position: Floats, reading: Floats) -> Finding:
     for channel in range(len(position)):
         if np.isnan(position[channel]):
             guess = 0.0
-            for anchor in nearest:
-                guess += screen.anchors[anchor, channel] / len(nearest)
+            for neighbour in nearest:
+                guess += screen.anchors[neighbour, channel] / len(nearest)
             reading[channel] = np.sinh(guess * screen.noise[channel]) * screen.knee[channel]
     return Finding.MENDED
 
