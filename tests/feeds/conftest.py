@@ -75,6 +75,18 @@ class HttpCamera(BaseHTTPRequestHandler):
     def moved(self):
         self.answer(b"", 302, Location="/still")
 
+    def moved_digest(self):
+        self.answer(b"", 302, Location="/digest")
+
+    def odd_digest(self):
+        self.answer(b"", 401, WWW_Authenticate='Digest realm="camera", nonce="n", algorithm=ROT13')
+
+    def drip_headers(self):
+        self.wfile.write(b"HTTP/1.1 200 OK\r\nServer: ")
+        for _ in range(2000):
+            self.wfile.write(b"x")
+            time.sleep(0.05)
+
     def page(self):
         self.answer(b"<html>Camera offline</html>", Content_Type="image/jpeg")
 

@@ -12,7 +12,7 @@ ADMIN = "admin:s3cret%2F%40word@"
 MODEL = Path(__file__).parents[1] / "camera" / "stored" / "classic-v1.verglas"
 
 
-@pytest.mark.parametrize("path", ["still", "basic", "digest", "moved", "mjpeg"])
+@pytest.mark.parametrize("path", ["still", "basic", "digest", "moved", "moved_digest", "mjpeg"])
 def test_snapshots(http_camera, snapshot, path):
     assert fetch_picture(f"http://{ADMIN}{http_camera}/{path}") == snapshot
 
@@ -30,6 +30,7 @@ def refusal(address, **options):
         ("gone", "HTTP 404"),
         ("basic", "check the user and password"),
         ("digest", "check the user and password"),
+        ("odd_digest", "kind of sign-in"),
         ("old", "stale: the server's picture is 2880 minutes old"),
         ("cut", "broken off"),
         ("endless", "limit of 32 MiB"),
@@ -42,7 +43,8 @@ def test_failed_snapshots_say_why_and_log_no_password(http_camera, caplog, path,
 
 
 def test_slow_and_dead_cameras(http_camera, rtsp_camera, dead_camera):
-    assert "within 0.3 s" in refusal(f"http://{http_camera}/drip", timeout_s=0.3)
+    for path in ("drip", "drip_headers"):
+        assert "within 0.3 s" in refusal(f"http://{http_camera}/{path}", timeout_s=0.3)
     assert "within 0.3 s" in refusal(f"rtsp://{ADMIN}{rtsp_camera}/silent", timeout_s=0.3)
     for scheme in ("http", "rtsp"):
         assert "refused" in refusal(f"{scheme}://{ADMIN}{dead_camera}/")

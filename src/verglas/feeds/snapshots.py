@@ -1,6 +1,5 @@
 """A camera's latest picture over HTTP."""
 
-import time
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
 from urllib.parse import unquote
@@ -8,10 +7,11 @@ from urllib.parse import unquote
 import httpx
 
 from verglas.wire.addresses import FeedError, checked, shown
-from verglas.wire.transfer import trusted_authorities
+from verglas.wire.transfer import Auth, Transfer
 
 SCHEMES = ("http", "https")
 MAX_BYTES = 32 * 2**20
+_LONGEST_PART_HEADER = 2**16
 
 
 def fetch_snapshot(address: str, *, timeout_s: float = 15.0, stale_after_s: float = 3600.0) -> bytes:
@@ -21,61 +21,46 @@ def fetch_snapshot(address: str, *, timeout_s: float = 15.0, stale_after_s: floa
     A picture that the server itself dates more than ``stale_after_s`` back is refused.
     """
     parts = checked(address, SCHEMES)
-    bare = parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl()
-    user, password = unquote(parts.username or ""), unquote(parts.password or "")
-    deadline = time.monotonic() + timeout_s
-    headers = {"Accept-Encoding": "identity", "Cache-Control": "no-cache"}
     try:
-        with httpx.Client(
-            timeout=timeout_s,
-            follow_redirects=True,
-            max_redirects=5,
-            headers=headers,
-            verify=trusted_authorities(),
-        ) as client:
-            with client.stream("GET", bare) as reply:
-                if reply.status_code != httpx.codes.UNAUTHORIZED or not user:
-                    return _picture(reply, deadline, stale_after_s)
-                digest = "digest" in reply.headers.get("www-authenticate", "").lower()
-            auth = httpx.DigestAuth(user, password) if digest else httpx.BasicAuth(user, password)
-            with client.stream("GET", bare, auth=auth) as reply:
-                return _picture(reply, deadline, stale_after_s)
-    # The causes are cut off, as they may quote the address.
-    except httpx.TimeoutException:
-        raise FeedError(f"the camera did not answer within {timeout_s:g} s") from None
-    except httpx.ConnectError as error:
-        raise FeedError(f"cannot reach the camera ({shown(str(error))})") from None
-    except (httpx.HTTPError, httpx.InvalidURL, NotImplementedError, KeyError, UnicodeError) as error:
-        raise FeedError(
-            f"the camera's answer was broken off or not understood ({type(error).__name__})"
-        ) from None
-
-
-def _picture(reply: httpx.Response, deadline: float, stale_after_s: float) -> bytes:
+        url = httpx.URL(parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl())
+    except (httpx.InvalidURL, UnicodeError):
+        raise FeedError(f"{shown(address)}: not a valid address.") from None
+    reply, picture = _get(url, None, timeout_s)
+    # A password is for the camera alone, wherever it redirects to.
+    if reply.status_code == httpx.codes.UNAUTHORIZED and parts.username and reply.url.host == url.host:
+        sign_in = unquote(parts.username), unquote(parts.password or "")
+        if "digest" in reply.headers.get("www-authenticate", "").lower():
+            # Its proof holds for one path, so it must go where the redirects end.
+            reply, picture = _get(reply.url, httpx.DigestAuth(*sign_in), timeout_s)
+        else:
+            reply, picture = _get(url, sign_in, timeout_s)
     if not reply.is_success:
         mend = ": check the user and password" if reply.status_code in (401, 403) else ""
         raise FeedError(f"the camera answered HTTP {reply.status_code}{mend}")
     if (age_s := _age_s(reply.headers)) > stale_after_s:
         raise FeedError(f"stale: the server's picture is {age_s / 60:.0f} minutes old")
-    kind, _, boundary = reply.headers.get("content-type", "").partition("boundary=")
+    return picture
+
+
+def _get(url: httpx.URL, auth: Auth, timeout_s: float) -> tuple[httpx.Response, bytes]:
+    headers = {"Accept-Encoding": "identity", "Cache-Control": "no-cache"}
+    try:
+        return Transfer("the camera", timeout_s, MAX_BYTES, _first_part).get(url, headers, auth)
+    except FeedError:
+        raise
+    # What httpx raises for a Digest challenge that it cannot meet.
+    except (NotImplementedError, KeyError, ValueError):
+        raise FeedError("the camera asks for a kind of sign-in that is not understood") from None
+
+
+def _first_part(headers: httpx.Headers, body: bytearray, known: int) -> bytes | None:
+    kind, _, boundary = headers.get("content-type", "").partition("boundary=")
+    if "multipart/" not in kind.lower() or (start := body.find(b"\r\n\r\n", 0, _LONGEST_PART_HEADER)) < 0:
+        return None
     # Cameras differ on whether the two dashes belong to the boundary.
-    divider = (
-        b"--" + boundary.split(";")[0].strip('" ').lstrip("-").encode()
-        if "multipart/" in kind.lower()
-        else None
-    )
-    body = bytearray()
-    for chunk in reply.iter_bytes():
-        body += chunk
-        if divider and (start := body.find(b"\r\n\r\n")) >= 0:
-            end = body.find(divider, max(start, len(body) - len(chunk) - len(divider)))
-            if end >= 0:
-                return bytes(body[start + 4 : end].rstrip(b"-").removesuffix(b"\r\n"))
-        if len(body) > MAX_BYTES:
-            raise FeedError(f"the answer is larger than the limit of {MAX_BYTES >> 20} MiB")
-        if time.monotonic() > deadline:
-            raise httpx.ReadTimeout("too slow")
-    return bytes(body)
+    divider = b"--" + boundary.split(";")[0].strip('" ').lstrip("-").encode()
+    end = body.find(divider, max(start, known - len(divider)))
+    return bytes(body[start + 4 : end].rstrip(b"-").removesuffix(b"\r\n")) if end >= 0 else None
 
 
 def _age_s(headers: httpx.Headers) -> float:

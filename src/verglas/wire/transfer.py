@@ -3,6 +3,7 @@
 import socket
 import ssl
 import zlib
+from collections.abc import Callable
 from contextlib import closing, suppress
 from functools import cache
 from threading import Lock, Timer
@@ -14,9 +15,13 @@ from verglas.wire.addresses import FeedError, shown
 
 _MOST_REDIRECTS = 5
 
+Auth = tuple[str, str] | httpx.Auth | None
+Cut = Callable[[httpx.Headers, bytearray, int], bytes | None]
+"""Given the headers, the body so far and where its newest bytes start: the wanted part, once whole."""
+
 
 @cache
-def trusted_authorities() -> ssl.SSLContext:
+def _trusted_authorities() -> ssl.SSLContext:
     """Shared, since loading the certificates costs more than a request does."""
     return httpx.create_ssl_context()
 
@@ -24,14 +29,13 @@ def trusted_authorities() -> ssl.SSLContext:
 class Transfer:
     """Its errors start with ``service``. ``hang_up`` may be called from another thread."""
 
-    def __init__(self, service: str, timeout_s: float, max_bytes: int) -> None:
+    def __init__(self, service: str, timeout_s: float, max_bytes: int, cut: Cut | None = None) -> None:
+        self._cut = cut
         self._service, self._timeout_s, self._max_bytes = service, timeout_s, max_bytes
         self._sockets: list[socket.socket] = []
         self._hung_up, self._lock = False, Lock()
 
-    def get(
-        self, url: httpx.URL, headers: dict[str, str], auth: tuple[str, str] | None
-    ) -> tuple[httpx.Response, bytes]:
+    def get(self, url: httpx.URL, headers: dict[str, str], auth: Auth) -> tuple[httpx.Response, bytes]:
         """The reply, whatever its status, and its unpacked body."""
         # httpx times each read alone, so a server that drips bytes would hold it for ever.
         alarm = Timer(self._timeout_s, self.hang_up)
@@ -66,10 +70,8 @@ class Transfer:
                 with suppress(OSError):
                     each.shutdown(socket.SHUT_RDWR)
 
-    def _follow(
-        self, url: httpx.URL, headers: dict[str, str], auth: tuple[str, str] | None
-    ) -> tuple[httpx.Response, bytes]:
-        with httpx.Client(timeout=self._timeout_s, verify=trusted_authorities()) as client:
+    def _follow(self, url: httpx.URL, headers: dict[str, str], auth: Auth) -> tuple[httpx.Response, bytes]:
+        with httpx.Client(timeout=self._timeout_s, verify=_trusted_authorities()) as client:
             request = client.build_request("GET", url, headers=headers, extensions={"trace": self._watch})
             # httpx would follow redirects itself, but reads their bodies without limit.
             for _ in range(_MOST_REDIRECTS + 1):
@@ -92,8 +94,10 @@ class Transfer:
         packed = "gzip" in reply.headers.get("content-encoding", "").lower()
         unpacker, body, received = zlib.decompressobj(wbits=31), bytearray(), 0
         for chunk in reply.iter_raw():
-            received += len(chunk)
+            received, known = received + len(chunk), len(body)
             body += unpacker.decompress(chunk, self._max_bytes + 1 - len(body)) if packed else chunk
+            if self._cut and (wanted := self._cut(reply.headers, body, known)) is not None:
+                return wanted
             if max(received, len(body)) > self._max_bytes:
                 raise FeedError(
                     f"{self._service} sent more than the limit of {self._max_bytes / 2**20:g} MiB."
