@@ -16,6 +16,10 @@ FAULT = "sensor fault"
 """The surface state of a sensor that is not to be believed."""
 THINNEST_LAYER_MM = 0.05
 """Of snow or ice that counts as a surface state."""
+NOT_REAL = (
+    "The publisher marks its readings as a test or an exercise, so they are not used. "
+    "If they are true readings, set accept_test = true under [[datex2]] in the settings."
+)
 _MOST_SENSORS = 12
 
 _TWINS_WAIT = timedelta(minutes=15)

@@ -67,7 +67,7 @@ class FirstNetwork:
         """Put the readings into the new room's store, and say how that went."""
         logs = [log for log in self.found.logs if log.height]
         if not logs:
-            return f"{self.feed} had no readings yet."
+            return "No readings were loaded."
         ids = [each.id for each in self.found.stations]
         log = pl.concat(logs, how="diagonal").filter(pl.col("station").is_in(ids))
         with ControlRoom(settings) as room:
@@ -87,7 +87,7 @@ def _section(kind: type[_S], **keys: str | None) -> _S:
 def _site(station: FoundStation) -> str:
     spot = station.spot
     keys = {"id": station.id, "name": _label(station.name), "latitude": spot.latitude}
-    keys |= {"longitude": spot.longitude, "route": _label(spot.route), "km": spot.km}
+    keys |= {"longitude": spot.longitude, "route": _label(spot.route)}
     return _table("[[sites]]", keys | {"camera.url": station.camera})
 
 

@@ -126,13 +126,13 @@ class Digitraffic(Service):
             return 406, {}, b""
         match path.split("/")[2:]:
             case ["weather", version, "stations", *rest] if version in self.versions:
-                status, body = self.weather(rest, query)
+                status, body = self.weather(version, rest, query)
                 return status, self.versions[version], body
             case ["weathercam", "v1", "stations", *rest]:
                 return 200, {}, self.described(self.cameras, rest)
         return 404, {}, b""
 
-    def weather(self, rest, query):
+    def weather(self, version, rest, query):
         if rest == ["data"]:
             ids = [brief["id"] for brief, _ in self.stations]
             return 200, {"stations": [{"id": id, "sensorValues": self.values(id, self.now)} for id in ids]}
@@ -142,7 +142,8 @@ class Digitraffic(Service):
         if not timedelta(0) <= until - since <= timedelta(hours=24):
             return 400, b""
         times = [time for back in range(144) if since <= (time := self.now - back * STEP) <= until]
-        return 200, {"values": [value for time in times for value in self.values(int(rest[0]), time)]}
+        key = "values" if version == "v1" else "sensorValues"
+        return 200, {key: [value for time in times for value in self.values(int(rest[0]), time)]}
 
     def described(self, features, rest):
         if not rest:
@@ -158,6 +159,7 @@ class Datex(Service):
         super().__init__()
         self.table = (folder / "weather-site-table.xml").read_text()
         self.measured = (folder / "weather-measured-data.xml").read_text()
+        self.status = "real"
 
     def answer(self, path, query, headers):
         if headers["Authorization"] != "Basic " + base64.b64encode(b'me:s3"cret').decode():
@@ -165,6 +167,7 @@ class Datex(Service):
         if headers["Accept"] != "*/*":
             return 406, {}, b""
         measured = self.measured.replace("2026-01-10T01:50:00Z", self.now.isoformat())
+        measured = measured.replace(">test<", f">{self.status}<")
         return 200, {}, {"/weather": measured, "/sites": self.table}[path].encode()
 
     def settings(self, **more):

@@ -1,6 +1,6 @@
 import json
 from contextlib import suppress
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 import polars as pl
 import pytest
@@ -89,6 +89,10 @@ def test_each_sensor_in_the_recorded_catalogue_lands_in_its_column(reference, la
         ([value(27, None), value(177, 0)], {"surface_state": "sensor fault"}),
         ([value(27, 42)], {"surface_state": "code 42"}),
         ([value(27, 1), value(174, 7)], {"surface_state": "ice"}),
+        ([value(174, 0), value(177, 0)], {"surface_state": "sensor fault"}),
+        ([value(184, 12), value(187, 0)], {"surface_state": "code 12"}),
+        ([value(179, 0, reliability="FAULTY"), value(177, 0)], {"surface_state": "sensor fault"}),
+        ([value(178, 120), value(177, 0)], {"surface_state": "sensor fault"}),
         ([value(174, 1), value(1, 2)], {"air_temp_c": 2}),
         ([value(177, 0), value(179, 0.4)], {"surface_state": "ice", "water_film_mm": 0}),
         ([value(3, 1), value(5, -2, "02:59:40")], {"surface_temp_c": 1, "surface_temp_2_c": -2}),
@@ -97,6 +101,7 @@ def test_each_sensor_in_the_recorded_catalogue_lands_in_its_column(reference, la
         ([value(3, 0, reliability="FAULTY"), value(5, 3, reliability="OK")], {"surface_temp_2_c": 3}),
         ([value(3, 1, "02:55:00"), value(3, 0, reliability="FAULTY"), value(5, 3)], {"surface_temp_2_c": 3}),
         ([value(3, -999), value(5, float("nan")), value(1, 2)], {"air_temp_c": 2}),
+        ([value("3", "-1.5")], {"surface_temp_c": -1.5}),
         ([value(10, -6), value(11, -0.5)], {"freezing_point_c": -0.5}),
         ([value(25, 19), value(22, 1)], {"precipitation_type": "freezing_rain"}),
         ([value(25, 8), value(22, 0), value(1, 2)], {"air_temp_c": 2}),
@@ -125,13 +130,20 @@ def test_single_values_make_a_log():
     assert log_of(latest).rows() == [("7", time, "ice", -1.0)]
 
 
-@pytest.mark.parametrize("first", [{}, {"v1": {"Sunset": "Tue, 13 Apr 2027 00:00:00 GMT"}}])
-def test_version_2_takes_over_from_a_retired_version_1(digitraffic, first):
-    digitraffic.versions = first | {"v2": {}}
-    service = Digitraffic(digitraffic.url)
+def test_version_2_takes_over_only_once_version_1_is_gone(digitraffic):
+    digitraffic.versions = {"v1": {"Sunset": "Tue, 13 Apr 2027 00:00:00 GMT"}, "v2": {}}
+    service, now = Digitraffic(digitraffic.url), digitraffic.now
     assert all(service.weather("/data") for _ in range(2))
-    assert digitraffic.answered[-1][0].startswith("/api/weather/v2/")
+    assert "2027-04-13" in service.poller.notice
+    assert not any("/v2/" in path for path, _ in digitraffic.answered)
+
+    del digitraffic.versions["v1"]
+    assert service.weather("/data")
     assert service.poller.notice is None
+    assert service.history("1001", now - timedelta(minutes=25), now).log.height == 3
+
+    digitraffic.versions = {"v1": {}}
+    assert service.weather("/data")
 
 
 _ANYTHING = st.recursive(

@@ -20,9 +20,8 @@ def test_a_road_becomes_a_network_with_cameras_and_a_day(init, written, digitraf
     assert outcome.code == 0, outcome.err
     settings = written()
     assert [(s.id, s.name, s.latitude, s.longitude, s.route, s.km) for s in settings.sites] == [
-        ("1001", "vt4 Etelä", 61.0, 25.0, "4", 0.0),
-        # A tenth of a degree of latitude.
-        ("1002", 'Road 4 "North" [[sites]]', 61.1, 25.0, "4", 11.1),
+        ("1001", "vt4 Etelä", 61.0, 25.0, "4", None),
+        ("1002", 'Road 4 "North" [[sites]]', 61.1, 25.0, "4", None),
     ]
     cameras = [site.camera.url.get_secret_value() for site in settings.sites]
     assert cameras == [f"{digitraffic.url}/C0109.jpg", f"{digitraffic.url}/C0202.jpg"]
@@ -65,6 +64,10 @@ def test_a_wrong_choice_is_explained_and_makes_nothing(init, tmp_path, options, 
     assert not (tmp_path / "room").exists()
 
 
+def test_a_camera_that_is_not_paired_is_named(init):
+    assert "no site within 2 km: kt40_c." in init("--digitraffic", "--road", "40").err
+
+
 def test_a_failed_init_leaves_nothing_and_runs_again(init, written, digitraffic, tmp_path):
     digitraffic.faults["/api/weathercam/v1/stations"] = 503, {"Retry-After": "0"}, b""
     assert "HTTP 503" in init("--digitraffic", "--road", "4").err
@@ -80,6 +83,19 @@ def test_a_failed_init_leaves_nothing_and_runs_again(init, written, digitraffic,
     outcome = init("--digitraffic", "--road", "4")
     assert outcome.code == 0 and "nothing for 1001" in outcome.err
     assert len(written().sites) == 2
+
+
+def test_a_datex_test_publication_gives_sites_and_no_readings(
+    init, written, datex, monkeypatch, stored_times
+):
+    monkeypatch.setenv("VERGLAS_DATEX2_PASSWORD", 's3"cret')
+    datex.status = "test"
+    outcome = init(
+        "--datex2", f"{datex.url}/weather", "--datex2-sites", f"{datex.url}/sites", "--datex2-user", "me"
+    )
+    assert outcome.code == 0 and "accept_test = true" in outcome.err
+    with Store(written().database_url) as store:
+        assert not stored_times(store, "1")
 
 
 def test_a_datex_site_table_becomes_a_network(init, written, datex, monkeypatch, stored_times):

@@ -160,10 +160,20 @@ def test_an_unchanged_picture_keeps_its_time_and_goes_stale(
     eventually(lambda: not trouble(room, "camera 1001"))
 
 
-def test_a_datex_station_far_from_its_site_and_test_data_raise_banners(started, datex, eventually):
+def test_a_datex_station_far_from_its_site_raises_a_banner(started, datex, eventually):
     site = {"id": "1", "latitude": 60.0, "longitude": 10.0}
     room = started(site, datex2=[datex.settings(sites_url=f"{datex.url}/sites")])
-    eventually(lambda: "stations 1 are not where" in banners(room) and "as a test" in banners(room))
+    eventually(lambda: "stations 1 are not where" in banners(room))
+
+
+@pytest.mark.parametrize("status", ["test", "technicalExercise"])
+def test_readings_that_are_not_real_are_used_only_if_asked(started, datex, eventually, stored_times, status):
+    datex.status = status
+    room = started("1", datex2=[datex.settings()])
+    eventually(lambda: "accept_test" in trouble(room, "Vegvesen"))
+    assert not stored_times(room.store, "1")
+    room = started("1", datex2=[datex.settings(accept_test=True)])
+    eventually(lambda: stored_times(room.store, "1") and "as a test" in banners(room))
 
 
 def test_a_folders_unknown_stations_are_shown_and_read_once_added(

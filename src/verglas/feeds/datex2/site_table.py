@@ -11,6 +11,7 @@ from verglas.errors import VerglasError
 from verglas.feeds.datex2.documents import COMMON, LOCATION, ROAD_DATA, Element, poller_for, publications
 from verglas.feeds.datex2.measurements import read_measurements
 from verglas.feeds.found import Choice, FoundNetwork, FoundStation, spot_at
+from verglas.feeds.sensor_values import NOT_REAL
 from verglas.network.geography import Spot
 from verglas.readings.notes import listed
 from verglas.wire.polling import Reply
@@ -40,10 +41,11 @@ def find_network(
         raise VerglasError("A DATEX II site table names no regions. Give --area as WEST,SOUTH,EAST,NORTH.")
     table = poller_for(sites_url, user, password).get(sites_url, expect="XML")
     offered = read_site_table(table) if table else []
-    chosen = [each for each in offered if choice.has_road(each.spot.route) and choice.has_spot(each.spot)]
+    on_roads = [each for each in offered if choice.has_road(each.spot.route)]
+    chosen = [each for each in on_roads if choice.has_spot(each.spot)]
     latest = poller_for(url, user, password).get(url, expect="XML")
-    logs = [read_measurements(latest, {each.id for each in chosen}).log] if latest else []
-    blind = {station for log in logs for station in _without_road_temperature(log)}
+    polls = [read_measurements(latest, {each.id for each in chosen})] if latest else []
+    blind = {station for poll in polls for station in _without_road_temperature(poll.log)}
     stations = [each for each in chosen if each.id not in blind]
     if not stations:
         raise VerglasError(
@@ -52,6 +54,9 @@ def find_network(
         )
     findings = {
         "Left out, as they give no road temperature": [each for each in chosen if each.id in blind],
+        "Left out of the area, as the table does not give their place in degrees": [
+            each for each in on_roads if choice.box and each.spot.latitude is None
+        ],
         "Add the latitude and longitude of these, which the table does not give in degrees": [
             each for each in stations if each.spot.latitude is None
         ],
@@ -59,7 +64,8 @@ def find_network(
     notes = [
         f"{what}: {listed((each.id for each in found), 5)}." for what, found in findings.items() if found
     ]
-    return FoundNetwork(stations, logs, notes)
+    notes += [NOT_REAL for poll in polls if poll.is_test]
+    return FoundNetwork(stations, [poll.log for poll in polls if not poll.is_test], notes)
 
 
 def _without_road_temperature(log: pl.DataFrame) -> set[str]:

@@ -1,6 +1,5 @@
 """Asking Digitraffic in the way that it wants to be asked."""
 
-import time
 from collections.abc import Mapping
 from datetime import UTC, datetime, timedelta
 from urllib.parse import urlsplit
@@ -14,7 +13,7 @@ from verglas.wire.polling import USER_AGENT, Poller, Refused, Reply
 HISTORY = timedelta(hours=23, minutes=58)
 
 _GONE = (404, 410)
-_LOOK_FOR_SUCCESSOR_EVERY_S = 300.0
+_OTHER_VERSION = {"v1": "v2", "v2": "v1"}
 
 
 def poller_for(url: str, max_bytes: int = 128 * 2**20) -> Poller:
@@ -29,24 +28,28 @@ def poller_for(url: str, max_bytes: int = 128 * 2**20) -> Poller:
 
 
 class Digitraffic:
-    """Version 1 of the weather interface, and version 2, whose replies are alike, once 1 is being retired."""
+    """Version 1 of the weather interface for as long as it answers, and then version 2."""
 
     def __init__(self, url: str) -> None:
         self._url, self._version = url.rstrip("/"), "v1"
-        self._looked_at = float("-inf")
         self.poller = poller_for(url)
 
     def weather(self, path: str, params: Mapping[str, str] | None = None) -> Reply | None:
         """The reply at ``path`` under the stations. None where the last one that was kept still holds."""
-        if self.poller.notice:
-            self._move_on()
+        version = self._version
         try:
-            return self.poller.get(self._stations(self._version) + path, params)
+            return self.poller.get(self._stations(version) + path, params)
         except Refused as refusal:
             # One station may be gone, and the interface still there.
-            if refusal.status in _GONE and path in ("", "/data") and self._move_on():
-                return self.weather(path, params)
-            raise
+            if refusal.status not in _GONE or path not in ("", "/data"):
+                raise
+            try:
+                reply = self.poller.get(self._stations(_OTHER_VERSION[version]) + path, params)
+            except FeedError:
+                raise refusal from None
+        self.poller.forget_notices(self._stations(version))
+        self._version = _OTHER_VERSION[version]
+        return reply
 
     def cameras(self, path: str) -> Reply | None:
         """The reply at ``path`` under the cameras."""
@@ -61,15 +64,3 @@ class Digitraffic:
 
     def _stations(self, version: str) -> str:
         return f"{self._url}/api/weather/{version}/stations"
-
-    def _move_on(self) -> bool:
-        if self._version != "v1" or time.monotonic() - self._looked_at < _LOOK_FOR_SUCCESSOR_EVERY_S:
-            return False
-        self._looked_at = time.monotonic()
-        try:
-            self.poller.get(self._stations("v2"))
-        except FeedError:
-            return False
-        self.poller.forget_notices(self._stations("v1"))
-        self._version = "v2"
-        return True

@@ -34,9 +34,11 @@ def find_network(
     if not (choice.roads or choice.box or choice.region):
         raise VerglasError("Say which of Digitraffic's stations to take, with --road or --area.")
     search = _Search(Digitraffic(url), progress)
-    features = search.stations(replace(choice, roads=tuple(map(_road_number, choice.roads))))
-    spots = _spots_along_roads(features)
-    presets = search.presets(spots)
+    choice = replace(choice, roads=tuple(map(_road_number, choice.roads)))
+    features = search.stations(choice)
+    # Finnish roads have no kilometre posts, and a guessed km would place incidents at the wrong station.
+    spots = {each.id: replace(each.spot, route=each.road) for each in features}
+    presets = search.presets(spots, choice)
     histories = search.each(
         "Last 24 hours", list(spots), lambda station: search.service.history(station, now - HISTORY, now)
     )
@@ -98,10 +100,12 @@ class _Search:
             self.notes.append(f"No station was found on road {listed(bare)}.")
         return sorted(chosen, key=_road_order)
 
-    def presets(self, stations: dict[str, Spot]) -> dict[str, str]:
+    def presets(self, stations: dict[str, Spot], choice: Choice) -> dict[str, str]:
         """For each station that has a camera near it, the best view of the road's surface."""
         offered = read_features(self._patiently(partial(self.service.cameras, "")))
-        near = [each.id for each in offered if each.is_collected and _near(each.spot, stations.items())]
+        working = [each for each in offered if each.is_collected]
+        near = [each.id for each in working if _near(each.spot, stations.items())]
+        paired = set()
         views: dict[str, list[tuple[bool, float, str]]] = defaultdict(list)
         for camera in self.each(
             "Cameras", near, lambda id: read_feature(self.service.cameras(f"/{id}"))
@@ -109,7 +113,14 @@ class _Search:
             own = camera.properties.nearest_weather_station_id
             if found := _near(camera.spot, (each for each in stations.items() if own in (None, each[0]))):
                 station, km = found
+                paired.add(camera.id)
                 views[station] += [(not view.shows_surface, km, view.id) for view in _in_use(camera)]
+        if not choice.region:
+            chosen = (each for each in working if choice.has_road(each.road) and choice.has_spot(each.spot))
+            self._note(
+                f"Cameras left out, as their own station is no site within {_CAMERA_WITHIN_KM:g} km",
+                (each for each in chosen if each.id not in paired),
+            )
         return {station: min(ranked)[-1] for station, ranked in views.items() if ranked}
 
     def each(self, step: str, ids: Sequence[str], ask: Callable[[str], _T]) -> dict[str, _T]:
@@ -171,18 +182,3 @@ def _road_order(station: Feature) -> tuple[str, int, int]:
         address.road_section or 0,
         address.distance_from_road_section_start or 0,
     )
-
-
-def _spots_along_roads(stations: list[Feature]) -> dict[str, Spot]:
-    """Finnish roads have no kilometre posts, so km is summed from station to station, as the crow flies."""
-    spots: dict[str, Spot] = {}
-    last_on: dict[str, Spot] = {}
-    for station in stations:
-        spot, address = replace(station.spot, route=station.road), station.properties.road_address
-        if spot.route and spot.latitude is not None and address and address.road_section is not None:
-            last = last_on.get(spot.route, spot)
-            km = round((last.km or 0.0) + (last.km_to(spot) or 0.0), 1)
-            last_on[spot.route] = replace(spot, km=km)
-            spot = replace(spot, km=km)
-        spots[station.id] = spot
-    return spots

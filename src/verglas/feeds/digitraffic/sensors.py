@@ -20,6 +20,7 @@ _CODES = export_of(("ILMA", "TIE_1")).codes
 _STATES = {float(code): word for code, word in _CODES["surface_state"].items()}
 _FALLS = {float(code): precipitation_type(word) for code, word in _CODES["precipitation_type"].items()}
 _BELIEVED = (None, "OK", "UNKNOWN")
+_THICKEST_LAYER_MM = 100
 
 Meaning = Callable[[float], float | str | None]
 
@@ -29,7 +30,11 @@ class _Sensor:
     measure: Measure
     number: int
     meaning: Meaning
-    if_faulty: str | None
+
+    @property
+    def if_faulty(self) -> str | None:
+        """Silence about the surface would let a film of zero pass for a dry road."""
+        return FAULT if self.measure is measures.STATE else None
 
 
 def _state(code: float) -> str:
@@ -38,17 +43,20 @@ def _state(code: float) -> str:
 
 def _optical_state(code: float) -> str | None:
     # Its codes are not published. They seem to be the road sensors', so they may warn, and never reassure.
-    return _STATES.get(code) if code > 1 else None
+    return None if code == 1 else _state(code)
 
 
 def _layer(word: str) -> Meaning:
-    return lambda depth_mm: word if THINNEST_LAYER_MM <= depth_mm < 100 else None
+    def meaning(depth_mm: float) -> str | None:
+        if depth_mm >= _THICKEST_LAYER_MM:
+            return FAULT
+        return word if depth_mm >= THINNEST_LAYER_MM else None
+
+    return meaning
 
 
-def _sensors(
-    measure: Measure, *ids: int, meaning: Meaning = float, if_faulty: str | None = None, first: int = 1
-) -> dict[int, _Sensor]:
-    return {each: _Sensor(measure, number, meaning, if_faulty) for number, each in enumerate(ids, first)}
+def _sensors(measure: Measure, *ids: int, meaning: Meaning = float, first: int = 1) -> dict[int, _Sensor]:
+    return {each: _Sensor(measure, number, meaning) for number, each in enumerate(ids, first)}
 
 
 _SENSORS = {
@@ -65,7 +73,7 @@ _SENSORS = {
     **_sensors(measures.PRECIPITATION_TYPE, 25, meaning=_FALLS.get),
     **_sensors(measures.PRECIPITATION_TYPE, 22, meaning=dict.fromkeys((4.0, 5.0, 6.0), "snow").get, first=2),
     **_sensors(measures.FILM, 50, 51, 198, 199, 177, 187),
-    **_sensors(measures.STATE, 27, 28, 105, 115, meaning=_state, if_faulty=FAULT),
+    **_sensors(measures.STATE, 27, 28, 105, 115, meaning=_state),
     **_sensors(measures.STATE, 174, 184, meaning=_optical_state, first=5),
     **_sensors(measures.STATE, 178, 188, meaning=_layer("snow"), first=7),
     **_sensors(measures.STATE, 179, 189, meaning=_layer("ice"), first=9),
@@ -82,9 +90,9 @@ def read_latest(reply: Reply, wanted: Collection[str]) -> Poll:
 
 
 def read_history(reply: Reply, station: str) -> Poll:
-    """The reply for one station's past."""
+    """The reply for one station's past. The two versions differ in its list's name alone."""
     values = SensorValues()
-    _add(values, station, _list_in(reply, "values"))
+    _add(values, station, _list_in(reply, "values", "sensorValues"))
     return values.poll()
 
 
@@ -96,11 +104,12 @@ def log_of(latest: pl.DataFrame) -> pl.DataFrame:
     return values.poll().log
 
 
-def _list_in(reply: Reply, key: str) -> list[Any]:
+def _list_in(reply: Reply, *keys: str) -> list[Any]:
     document = reply.json()
-    if not (isinstance(document, dict) and isinstance(document.get(key), list)):
-        raise FeedError(f"{reply.service} sent JSON without a list of {key}. Check the address.")
-    return document[key]
+    for key in keys:
+        if isinstance(document, dict) and isinstance(found := document.get(key), list):
+            return found
+    raise FeedError(f"{reply.service} sent JSON without a list of {keys[0]}. Check the address.")
 
 
 def _add(values: SensorValues, station: str, entries: object) -> None:
@@ -109,8 +118,8 @@ def _add(values: SensorValues, station: str, entries: object) -> None:
         return
     for entry in entries:
         try:
-            sensor = _SENSORS.get(entry["id"])
-        except (TypeError, KeyError):
+            sensor = _SENSORS.get(int(entry["id"]))
+        except (TypeError, KeyError, ValueError, OverflowError):
             values.garbled(station)
             continue
         if sensor:

@@ -12,7 +12,7 @@ from verglas.feeds.datex2.measurements import read_measurements
 from verglas.feeds.datex2.site_table import read_site_table
 from verglas.feeds.digitraffic.client import Digitraffic
 from verglas.feeds.digitraffic.sensors import read_latest
-from verglas.feeds.sensor_values import Poll
+from verglas.feeds.sensor_values import NOT_REAL, Poll
 from verglas.network.geography import Spot
 from verglas.readings.notes import listed
 from verglas.service.feeding.gaps import Gaps
@@ -42,6 +42,7 @@ class StationFeed:
     read: Callable[[Reply, Collection[str]], Poll]
     stored: Callable[[dict[str, datetime]], None] | None = None
     """Is told each site's newest time."""
+    accept_test: bool = False
     _doubts: str = ""
 
     def poll(self) -> None:
@@ -58,6 +59,8 @@ class StationFeed:
     def _take(self, reply: Reply) -> None:
         sites = (site for site in self.situation.stations if site.startswith(self.prefix))
         poll = self.read(reply, {site.removeprefix(self.prefix) for site in sites})
+        if poll.is_test and not self.accept_test:
+            raise FeedError(NOT_REAL)
         log = poll.log.with_columns(station=self.prefix + pl.col("station"))
         doubts = list(filter(None, [self.intake.future_in(log)]))
         if poll.garbled:
@@ -105,7 +108,16 @@ def _datex_jobs(situation: Situation, intake: Intake, source: DatexSettings) -> 
     url = source.url.get_secret_value()
     poller = documents.poller_for(url, source.user, password)
     ask = partial(poller.get, url, expect="XML")
-    feed = StationFeed(situation, intake, source.feed, source.prefix, poller, ask, read_measurements)
+    feed = StationFeed(
+        situation,
+        intake,
+        source.feed,
+        source.prefix,
+        poller,
+        ask,
+        read_measurements,
+        accept_test=source.accept_test,
+    )
     jobs = [Job(feed.name, feed.poll, source.every_s, is_feed=True, close=poller.close)]
     if source.sites_url:
         name, sites_url = f"{source.feed} site table", source.sites_url.get_secret_value()

@@ -75,6 +75,8 @@ class DatexSettings(Section):
     """Seconds between polls."""
     prefix: _Prefix = ""
     """What stands before the source's id in a site's id. Set it if two sources use the same ids."""
+    accept_test: bool = False
+    """Whether to use readings that the publisher marks as a test or an exercise. They then count as real."""
     credit: Annotated[str, Field(max_length=300)] | None = None
     """What the data's licence asks to be shown."""
 
