@@ -10,7 +10,7 @@ from verglas.camera.blocks import PURE, Floats, Grid
 from verglas.camera.pictures import Pixels
 from verglas.errors import VerglasError
 
-# In log odds. The blocks of nineteen in twenty street scenes vary less than this.
+# In log odds. The blocks of about nine in ten street scenes vary less than this.
 _EVEN_SPREAD = 1.4
 _MOST_GAIN = 3.0
 # In formats 1 and 2.

@@ -80,7 +80,7 @@ Head: TypeAlias = LinearHead | SvmHead
 def head_from_arrays(arrays: Arrays, prefix: str, width: int, classes: int) -> Head:
     """The reverse of ``to_arrays``. Another ``width`` or number of ``classes`` is a ``ValueError``."""
 
-    def part(name: str, *shape: int) -> Floats:
+    def part(name: str, *shape: int) -> NDArray[Any]:
         return stored_array(arrays, prefix + name, *shape)
 
     mean, scale = part("mean", width), part("scale", width)
@@ -88,18 +88,15 @@ def head_from_arrays(arrays: Arrays, prefix: str, width: int, classes: int) -> H
         raise ValueError(f"{prefix}scale is not positive")
     if f"{prefix}weights" in arrays:
         return LinearHead(mean, scale, part("weights", classes, width + 1))
-    pairs, support = classes * (classes - 1) // 2, part("svm_support", -1, width)
     gamma, reach = float(part("svm_gamma")), float(part("reach"))
     if min(gamma, reach) <= 0:
         raise ValueError(f"{prefix}svm_gamma or {prefix}reach is not positive")
-    weights, intercepts = part("svm_weights", len(support), pairs), part("svm_intercepts", pairs)
-    machine = RbfMachine(
-        gamma, *(each.astype(float) for each in (support, weights, intercepts)), np.arange(classes)
-    )
+    support, weights = part("svm_support", -1, width), part("svm_weights", -1, -1)
+    machine = RbfMachine(gamma, support, weights, part("svm_intercepts", -1), np.arange(classes))
     return SvmHead(mean, scale, machine, part("landmarks", -1, width), reach)
 
 
-def stored_array(arrays: Arrays, name: str, *shape: int) -> Floats:
+def stored_array(arrays: Arrays, name: str, *shape: int) -> NDArray[Any]:
     """An array of finite numbers in ``shape``, where -1 is any length above zero; or a ``ValueError``."""
     array = arrays[name]
     fits = array.ndim == len(shape) and all(
