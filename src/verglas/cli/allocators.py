@@ -4,7 +4,7 @@ import ctypes
 import os
 import platform
 
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
 
 
 def return_freed_memory() -> None:
@@ -15,3 +15,5 @@ def return_freed_memory() -> None:
         glibc = ctypes.CDLL(None)
         glibc.mallopt(_M_MMAP_THRESHOLD, 4 * 2**20)
         glibc.mallopt(_M_TRIM_THRESHOLD, 16 * 2**20)
+        # Otherwise each thread keeps a heap as large as it has ever needed.
+        glibc.mallopt(_M_ARENA_MAX, 1)

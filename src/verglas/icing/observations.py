@@ -20,6 +20,8 @@ PRECIPITATION_TYPES = ("none", "rain", "snow", "sleet", "freezing_rain")
 _THINNEST_FILM_MM = 0.01
 _THAWED_ABOVE_C = 0.5
 _SHOWN_FOR = 16 * MINUTE
+_CODE = pl.Float32
+"""For positions and yes or no, which are exact in half the memory."""
 
 
 @dataclass(frozen=True)
@@ -116,18 +118,18 @@ def _derived(log: pl.DataFrame) -> pl.DataFrame:
             for word in words.drop_nulls().unique()
             if state_of(word) in KNOWN_STATES
         }
-        log = log.with_columns(state=words.replace_strict(positions, default=None, return_dtype=pl.Float64))
+        log = log.with_columns(state=words.replace_strict(positions, default=None, return_dtype=_CODE))
         log = log.with_columns(
-            unfamiliar=pl.when(words.is_not_null()).then(pl.col("state").is_null().cast(pl.Float64)),
+            unfamiliar=pl.when(words.is_not_null()).then(pl.col("state").is_null().cast(_CODE)),
             was_wet=pl.when(pl.col("state") != KNOWN_STATES.index(State.ICE)).then(
-                (pl.col("state") != KNOWN_STATES.index(State.DRY)).cast(pl.Float64)
+                (pl.col("state") != KNOWN_STATES.index(State.DRY)).cast(_CODE)
             ),
         )
         signs.append(pl.col("state") != KNOWN_STATES.index(State.DRY))
     if "water_film_mm" in columns:
         signs.append(pl.col("water_film_mm") >= _THINNEST_FILM_MM)
         log = log.with_columns(film_froze=_film_froze(signs[-1], "state" in log.columns))
-    return log.with_columns(moist=pl.max_horizontal(signs).cast(pl.Float64)) if signs else log
+    return log.with_columns(moist=pl.max_horizontal(signs).cast(_CODE)) if signs else log
 
 
 def _film_froze(has_film: pl.Expr, has_state: bool) -> pl.Expr:
@@ -140,9 +142,9 @@ def _film_froze(has_film: pl.Expr, has_state: bool) -> pl.Expr:
     froze = ~has_film & (thawed <= wet).fill_null(True) & (pl.col("time") - wet < pl.duration(days=1))
     if has_state:
         froze &= pl.col("state").is_null()
-    return pl.when(has_film.is_not_null()).then(froze.fill_null(False)).cast(pl.Float64)
+    return pl.when(has_film.is_not_null()).then(froze.fill_null(False)).cast(_CODE)
 
 
 def _position(words: pl.Expr, vocabulary: tuple[str, ...]) -> pl.Expr:
     positions = {word: index for index, word in enumerate(vocabulary)}
-    return words.cast(pl.String).replace_strict(positions, default=None, return_dtype=pl.Float64)
+    return words.cast(pl.String).replace_strict(positions, default=None, return_dtype=_CODE)

@@ -39,6 +39,10 @@ class Lanes:
 
     def routine(self, everything: bool = False) -> None:
         """Forecast the sites that have new readings, and all of them once a minute."""
+        with self._learner.turn:
+            self._routine(everything)
+
+    def _routine(self, everything: bool) -> None:
         read_s, now = time.monotonic(), self._situation.clock()
         changed, last = self._window.settle(now), self._all_forecast_at
         before, self._inputs = self._inputs, self._night_inputs(now)

@@ -17,9 +17,11 @@ SPAN = timedelta(microseconds=HISTORY)
 FORECAST_SPAN = timedelta(microseconds=HISTORY - LEARNING_PERIOD)
 _KEY = "key"
 _MOST_ROWS = 1_400_000
-_SLACK, _SITES_AT_ONCE = 1.1, 100
+_SLACK = 1.1
 _IN_FULL, _BY_THE_MINUTE = timedelta(minutes=2), timedelta(hours=12)
 _TIME = pl.col("time")
+_SITE_KEYS, _GROUP_SITES = 2**62, 50
+_GROUP = (pl.col(_KEY) // _SITE_KEYS).cast(pl.Int64) // _GROUP_SITES
 
 
 class Window:
@@ -38,7 +40,7 @@ class Window:
         }
         self._recent = pl.DataFrame(schema=types | {_KEY: pl.Int128})
         self._unread = iter(older)
-        self._older: list[bytes] = []
+        self._older: list[list[bytes]] = [[] for _ in range(1 + len(self._sites.categories) // _GROUP_SITES)]
         self._arrivals: list[pl.DataFrame] = []
         self._lock = Lock()
         self._thin_at = _MOST_ROWS
@@ -51,23 +53,24 @@ class Window:
         """What a forecast reads, by station and time."""
         return self._recent.drop(_KEY)
 
+    def read_older(self) -> None:
+        """Take in the days from before the start, once. Rows that have arrived since replace them."""
+        packed = [each for part in self._unread for each in _packed(self._keyed(part))]
+        with self._lock:
+            for group, rows in reversed(packed):
+                self._older[group].insert(0, rows)
+
     def history(self) -> pl.DataFrame:
-        """What the daily learning reads. One thread at a time may ask."""
-        unread = [_packed(self._keyed(part)) for part in self._unread]
-        with self._lock:
-            recent, packed = self._recent, list(self._older)
-        older = pl.concat([recent.clear().lazy(), *map(pl.scan_parquet, [*unread, *packed])], how="diagonal")
-        start, kept, parts = instant(self._trimmed_at - SPAN) if self._trimmed_at else 0, [], []
-        # A few sites at a time, since each step copies its rows.
-        for first in range(0, max(len(self._sites.categories), 1), _SITES_AT_ONCE):
-            own = pl.col(_KEY).is_between(
-                _key(pl.lit(first), 0), _key(pl.lit(first + _SITES_AT_ONCE), 0), "left"
-            )
-            old = since(_in_order(older.filter(own).collect()), start)
-            kept.append(_packed(old))
-            parts.append(_merged(old, recent.filter(own)).drop(_KEY))
-        with self._lock:
-            self._older[: len(packed)] = kept
+        """What the daily learning reads. It must not be asked for during a ``settle``."""
+        self.read_older()
+        recent, parts = self._recent, []
+        start = instant(self._trimmed_at - SPAN) if self._trimmed_at else 0
+        # A group of sites at a time, since each step copies its rows.
+        for group, packed in enumerate(self._older):
+            older = pl.concat([recent.clear(), *map(pl.read_parquet, packed)], how="diagonal")
+            older = since(_in_order(older), start)
+            packed[:] = [rows for _, rows in _packed(older)]
+            parts.append(_merged(older, recent.filter(group == _GROUP)).drop(_KEY))
         history = pl.concat(parts, how="diagonal")
         parts.clear()
         # Whole columns reach NumPy without a copy. One at a time, so that none is held twice for long.
@@ -86,8 +89,8 @@ class Window:
                 self._arrivals.append(keyed)
 
     def _keyed(self, log: pl.DataFrame) -> pl.DataFrame:
-        site = pl.col("station").cast(self._sites).to_physical()
-        return log.with_columns(_key(site, _TIME.dt.epoch("us")).alias(_KEY))
+        site = pl.col("station").cast(self._sites).to_physical().cast(pl.Int128)
+        return log.with_columns((site * _SITE_KEYS + _TIME.dt.epoch("us")).alias(_KEY))
 
     def latest_arrivals(self, now: datetime) -> pl.DataFrame:
         """For each site with rows to settle, its newest surface temperature and state."""
@@ -121,26 +124,27 @@ class Window:
             self._thin_at = max(_MOST_ROWS, int(recent.height * _SLACK))
         start, aged = now - FORECAST_SPAN, []
         if not self._trimmed_at or now - self._trimmed_at > timedelta(hours=6) or (new["time"] < start).any():
-            aged = [_packed(recent.filter(start > _TIME))]
+            aged = _packed(recent.filter(start > _TIME))
             recent, self._trimmed_at = since(recent, instant(start)), now
         with self._lock:
             self._recent = recent
-            self._older += aged
+            for group, rows in aged:
+                self._older[group].append(rows)
             self._arrivals[: len(taken)] = [early] if early.height else []
         return set(new["station"].unique())
-
-
-def _key(site: pl.Expr, microseconds: pl.Expr | int) -> pl.Expr:
-    return site.cast(pl.Int128) * 2**62 + microseconds
 
 
 def _coldest(rows: pl.DataFrame) -> pl.Expr:
     return pl.min_horizontal(surface_sensors(rows.columns))
 
 
-def _packed(rows: pl.DataFrame) -> bytes:
-    rows.write_parquet(content := io.BytesIO(), statistics=False)
-    return content.getvalue()
+def _packed(rows: pl.DataFrame) -> list[tuple[int, bytes]]:
+    """Compressed, by group of sites."""
+    packed = []
+    for (group,), own in rows.group_by(_GROUP.alias("group")):
+        own.write_parquet(content := io.BytesIO(), statistics=False)
+        packed.append((group, content.getvalue()))
+    return packed
 
 
 def _in_order(rows: pl.DataFrame) -> pl.DataFrame:

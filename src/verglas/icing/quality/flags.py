@@ -47,6 +47,8 @@ class Flags:
         return self.log.with_columns(
             pl.when(pl.Series(failed == Check.PASSED) & pl.col(variable).is_not_nan()).then(variable)
             for variable, failed in self.failed.items()
+            # A sound column is shared, not copied.
+            if failed.any() or self.log[variable].is_nan().any()
         )
 
 
