@@ -25,10 +25,6 @@ LogsArgument = Annotated[
 StationsOption = Annotated[
     Path | None, typer.Option("--stations", metavar="FILE", help="A table of names and coordinates.")
 ]
-ModelOption = Annotated[
-    Path | None,
-    typer.Option("--model", metavar="M", help="A model from `icing train`, in place of the default."),
-]
 
 
 @dataclass(frozen=True)

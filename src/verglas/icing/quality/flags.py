@@ -1,7 +1,9 @@
 """Running every check over a log."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import IntEnum
+from itertools import pairwise
 
 import numpy as np
 import polars as pl
@@ -15,6 +17,7 @@ from verglas.icing.series import station_bounds
 
 _SHADED_SURFACE_FROM_AIR_C = 6.0
 _HOT_SURFACE_C = 15.0
+_STATIONS_AT_ONCE = 64
 
 
 class Check(IntEnum):
@@ -56,6 +59,7 @@ class _Checker:
     def __init__(self, log: pl.DataFrame, places: Places) -> None:
         self.log, bounds, times = log, station_bounds(log), instants(log["time"])
         self.clock, self.neighbours = checks.one_clock(times, bounds), NeighbourCheck(bounds, times, places)
+        self.cuts = [*bounds[:-1:_STATIONS_AT_ONCE], log.height]
         self.limits = limits_of(log.columns)
         self.surfaces = surface_sensors(log.columns)
         self.failed: dict[str, Integers] = {name: np.zeros(log.height, np.uint8) for name in self.limits}
@@ -70,8 +74,8 @@ class _Checker:
         for name in self.surfaces:
             self._check_alone(name, self.limits[name])
             surface = self._healthy(name)
-            rows = np.flatnonzero(np.isfinite(surface + air))
-            self._fail(name, Check.TWIN, rows[checks.mirrors(self.clock[rows], surface[rows], air[rows])])
+            for rows in self._rows_with(surface, air):
+                self._fail(name, Check.TWIN, rows[checks.mirrors(self.clock[rows], surface[rows], air[rows])])
         if len(self.surfaces) > 1:
             apart = checks.twins(np.stack([self._healthy(name) for name in self.surfaces]), air)
             for name, failed in zip(self.surfaces, apart, strict=True):
@@ -85,19 +89,30 @@ class _Checker:
         if not (limits.step or limits.steady_outside):
             return
         values = self._healthy(name)
-        rows = np.flatnonzero(np.isfinite(values))
-        clock, values, sunlit = self.clock[rows], values[rows], np.zeros(len(rows))
-        if name in self.surfaces:
-            air = self._healthy("air_temp_c")[rows]
+        air_c = self._healthy("air_temp_c") if name in self.surfaces else None
+        for rows in self._rows_with(values):
+            self._check_course(name, limits, rows, values[rows], None if air_c is None else air_c[rows])
+
+    def _check_course(
+        self, name: str, limits: Limits, rows: Integers, values: Floats, air: Floats | None
+    ) -> None:
+        """``air`` is given for a surface."""
+        clock, sunlit = self.clock[rows], np.zeros(len(rows))
+        if air is not None:
             sunlit = np.fmax(np.fmax(values - air, 0.4 * (values - _HOT_SURFACE_C)), 0)
         if limits.step:
             self._fail(name, Check.STEP, rows[checks.step(clock, values, *limits.step, sunlit)])
         if limits.steady_outside:
             lowest, highest = limits.steady_outside
             stuck = checks.stuck(clock, values) & (values > lowest) & (values < highest)
-            if name in self.surfaces and stuck.any():
+            if air is not None and stuck.any():
                 stuck &= ~checks.freezing_plateau(clock, values, air, self._healthy("freezing_point_c")[rows])
             self._fail(name, Check.STUCK, rows[stuck])
+
+    def _rows_with(self, *variables: Floats) -> Iterator[Integers]:
+        """The rows that have all of these, some whole stations at a time, which keeps memory flat."""
+        for start, end in pairwise(self.cuts):
+            yield start + np.flatnonzero(np.isfinite(sum(values[start:end] for values in variables)))
 
     def _check_neighbours(self, name: str, limits: Limits) -> None:
         if limits.neighbour_floor is None:

@@ -30,8 +30,10 @@ class NeighbourCheck:
     def _cells(self) -> Integers:
         """Each row's place in a flat table by (station, refresh)."""
         at = self._refreshes
-        first = np.repeat(len(at) * np.arange(len(self._bounds) - 1), np.diff(self._bounds))
-        return first + instants_before(at, self._times + 1) - 1
+        cells = np.repeat(len(at) * np.arange(len(self._bounds) - 1), np.diff(self._bounds))
+        for some in stretches(len(cells), _ROWS_AT_ONCE):
+            cells[some] += instants_before(at, self._times[some] + 1) - 1
+        return cells
 
     def outliers(self, values: Floats, floor: float) -> tuple[Mask, Mask]:
         """The readings too far below, and too far above, the median of five or more neighbours.
@@ -53,9 +55,12 @@ class NeighbourCheck:
 
         # Medians are dear, and a reading within the floor of every neighbour needs none.
         lowest, highest = (reduce(most, (held[rank] for rank in index.T)) for most in (np.fmin, np.fmax))
-        suspects = np.flatnonzero(
-            (values - lowest.take(cells) > floor) | (highest.take(cells) - values > floor)
-        )
+        too_far = [
+            (values[some] - lowest.take(cells[some]) > floor)
+            | (highest.take(cells[some]) - values[some] > floor)
+            for some in stretches(len(values), _ROWS_AT_ONCE)
+        ]
+        suspects = np.flatnonzero(np.concatenate(too_far))
         for some in stretches(len(suspects), _ROWS_AT_ONCE):
             rows = suspects[some]
             here, slot = np.divmod(cells[rows], len(at))
