@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from verglas import camera
 from verglas.errors import VerglasError
 from verglas.network.terms import Source
+from verglas.service.data_folder import MODELS_FOLDER
 from verglas.service.refusals import Conflict
 from verglas.service.situation import Situation
 from verglas.service.views import Training
@@ -20,7 +21,6 @@ from verglas.surface import State
 if TYPE_CHECKING:
     from verglas.camera import CameraModel
 
-MODELS_FOLDER = "models"
 _FEWEST_TO_START_AFRESH = 5
 _log = logging.getLogger(__name__)
 
