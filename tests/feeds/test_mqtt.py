@@ -54,12 +54,31 @@ def reader(tmp_path_factory):
         {"ts": EPOCH * 1000, "Road Temp (F)": "23", "battery": 12.4, "station": "overruled"},
         [{"timestamp": EPOCH, "surfaceTempC": -5.0}],
         {"logger": "x", "time": EPOCH, "data": [{"road": {"temp_c": -5}}]},
+        {"ts": EPOCH * 1000, "values": {"surface_temp_c": -5}, "limits": {"air_temp_c": 40}},
+        {"time": EPOCH, "uplink_message": {"decoded_payload": {"surface_temp_c": -5}, "rx": [{"time": 1}]}},
+        {"date": "2026-01-10", "data": [{"time": "03:00:00Z", "surface_temp_c": -5}]},
+        # None of these other times is that of the reading.
+        {"time": EPOCH, "surface_temp_c": -5, "rxInfo": [{"time": EPOCH + 36_000, "rssi": -50}]},
+        {"timestamp": EPOCH + 36_000, "readings": [{"time": EPOCH, "surface_temp_c": -5}]},
+        {"time": EPOCH + 36_000, "data": {"timestamp": EPOCH, "surface_temp_c": -5}},
         b'\xef\xbb\xbf{\r\n "time": 1768014000,\r\n "surface_temp_c": -5, "air_temp_c": NaN\r\n}\0',
     ],
 )
 def test_objects_and_lists_as_loggers_write_them(reader, payload):
     rows, faults = reader("roads/{station}/+")(("roads/007/data", payload))
     assert (rows, faults) == ([{"station": "007", "time": AT, "surface_temp_c": -5}], [])
+
+
+def test_a_reading_lends_no_value_to_another_time(reader):
+    later = [{"time": EPOCH + 60, "surface_temp_c": -5}]
+    rows, _ = reader("{station}")(("A", {"time": EPOCH, "surface_state": "dry", "later": later}))
+    assert [(row["time"].minute, row.get("surface_state")) for row in rows] == [(0, "dry"), (1, None)]
+
+
+def test_a_mapping_may_reach_into_an_envelope(reader):
+    read = reader("{station}", columns={"surface_temp_c": "object.t1"})
+    (row,), _ = read(("A", {"time": EPOCH, "object": {"t1": -5, "air_temp_c": 1}}))
+    assert row["surface_temp_c"] == -5
 
 
 def test_a_mapping_serves_messages_that_have_only_some_of_its_columns(reader):
@@ -102,6 +121,24 @@ def test_a_dry_lane_on_its_own_topic_does_not_hide_an_icy_one(reader):
     assert state("water_film_mm", 0, 4) is None
 
 
+@pytest.mark.parametrize(("ending", "name"), [("", "surface_state"), ("/{column}", "value")])
+def test_nor_where_only_the_topic_tells_the_lanes_apart(reader, ending, name):
+    read = reader("{station}/+" + ending)
+
+    def state(lane, word, second):
+        (row,), _ = read((lane + ending.format(column="surface_state"), {name: word, "time": EPOCH + second}))
+        return row["surface_state"]
+
+    told = [
+        ("A/north", "ice"),
+        ("A/south", "dry"),
+        ("B/south", "dry"),
+        ("A/north", "dry"),
+        ("A/south", "dry"),
+    ]
+    assert [state(*each, second) for second, each in enumerate(told)] == ["ice", "ice", "dry", "dry", "dry"]
+
+
 def test_nor_does_one_of_digitraffic():
     messages = SensorMessages(TopicPattern("weather-v2/{station}/{sensor}"), ["3036"])
 
@@ -141,7 +178,7 @@ def test_a_second_sensor_alone_does_not_pass_for_the_first(reader):
         ({"time": EPOCH, "surface_temp": 30}, "Fahrenheit or Celsius"),
         ({"time": EPOCH, "battery": 12}, "no column of a station log"),
         ({"time": EPOCH, "bins": [0] * 1000}, "1,000 names"),
-        ({"note": "x" * 100_000, "data": [{}] * 1000}, "8 MiB as a table"),
+        ({"note": "x" * 100_000, "data": [{"air_temp_c": 1}] * 1000}, "8 MiB as a table"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

@@ -7,14 +7,14 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import polars as pl
 
 from verglas.errors import VerglasError
+from verglas.feeds.mqtt_payloads import Header, Record, Unpacker, decoded
 from verglas.feeds.topics import TopicPattern
 from verglas.readings import ReadOptions, Table
-from verglas.readings.json_records import flat_cells
 from verglas.readings.log_names import inside_name, measures_in
 from verglas.readings.measures import FILM, STATE, SURFACE
 from verglas.readings.notes import shortened
@@ -23,18 +23,11 @@ from verglas.readings.texts import code_key
 from verglas.readings.time_columns import is_time_name
 from verglas.surface import State, state_of
 
-MOST_BYTES = 2**20
-MOST_NAMES = 1000
-_MOST_FLAT_BYTES, _MOST_COLUMNS_A_STATION = 8 * 2**20, 100
-_WARNING_HOLDS_S = 15 * 60
-_DECODER = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str)
+_MOST_COLUMNS_A_STATION, _MOST_WARNINGS_A_STATION, _WARNING_HOLDS_S = 100, 16, 15 * 60
 _NO_MEASURES = ("time", "station", "latitude", "longitude", "point")
 _PLAIN_NOTES = ("Read ", "Columns read", "Columns left out", "Taken as", "Repeats ", "Surface states read")
 _NOTES_OF_LOSS = ("Times that could not be read", "Rows left out")
 _UNTIMED_MEND = "it has no time. Send one, name it in the mapping file, or set untimed = true."
-
-Header = tuple[str, ...]
-Record = dict[str, str | None]
 
 
 class Arrival(NamedTuple):
@@ -58,18 +51,6 @@ class Harvest:
         self.faults.append(f"{shortened(topic, 100)}: {shortened(fault, 400)}")
 
 
-def decoded(payload: bytes) -> Any:
-    """The JSON in a message, with numbers as text. What does not start like JSON is a bare value."""
-    if len(payload) > MOST_BYTES:
-        raise VerglasError(f"larger than the limit of {MOST_BYTES >> 20} MiB for a message.")
-    try:
-        # Firmware in C often sends the zero that ends its string.
-        text = payload.decode("utf-8-sig").strip(" \t\r\n\0")
-        return _DECODER.decode(text) if text.startswith(("{", "[", '"')) else text
-    except (ValueError, RecursionError) as error:
-        raise VerglasError(f"not JSON in UTF-8 ({error}).") from error
-
-
 class LoggerMessages:
     """Reads the messages of one pattern of topics. ``read_log`` reads a file's bytes as a station log."""
 
@@ -84,10 +65,15 @@ class LoggerMessages:
             if name not in _NO_MEASURES
         }
         self._columns: dict[str | None, Record] = defaultdict(dict)
-        self._warnings: dict[str | None, dict[str, tuple[str, float]]] = defaultdict(dict)
+        self._warnings: dict[str | None, dict[tuple[str, str], tuple[str, float]]] = defaultdict(dict)
         self._state_words = {code_key(code): word for code, word in options.codes.get(STATE.name, {}).items()}
         self._time_names = lru_cache(256)(self._find_time)
         self._measures = lru_cache(4096)(self._find_measures)
+        self._unpacker = Unpacker(
+            "value".__eq__ if "column" in pattern.places else self._measures,
+            self._time_names,
+            {part for name in (*options.columns.values(), *options.units) for part in name.split(".")[:-1]},
+        )
 
     def harvest(self, arrivals: Iterable[Arrival]) -> Harvest:
         """Messages with the same names are read as one table, which is what makes a batch quick."""
@@ -117,29 +103,45 @@ class LoggerMessages:
         document = decoded(arrival.payload)
         if column is not None and isinstance(document, str):
             document = {"value": document}
-        for record in _flat_records(document):
-            row = record if column is None else self._as_row(record, station, column, arrival.is_retained)
+        for found in self._unpacker.records(document):
+            record = found if column is None else _as_column(found, column)
+            whose = station or record.get("station")
+            columns = {} if column is None else self._columns_so_far(whose, column)
+            warnings = self._other_warnings(whose, record, arrival) if whose or column else []
             # First, and last: it goes before any column of the message that could name a station.
-            yield row if station is None else {"station": station} | row | {"station": station}
+            named_station = {} if station is None else {"station": station}
+            for warning in [{}, *warnings]:
+                yield named_station | columns | record | warning | named_station
 
-    def _as_row(self, record: Record, station: str | None, column: str, is_retained: bool) -> Record:
-        """With all the station's columns so far, so that its second sensor never passes for its first."""
-        if "value" not in record:
-            raise VerglasError('give a bare value, or an object such as {"value": -1.5, "time": 1768014000}.')
-        value, unit = record.pop("value"), record.pop("unit", None)
-        columns, measures = self._columns[station], self._measures(column)
+    def _columns_so_far(self, station: str | None, column: str) -> Record:
+        """All of them, empty, so that the station's second sensor never passes for its first."""
+        columns = self._columns[station]
         if column not in columns and len(columns) < _MOST_COLUMNS_A_STATION:
-            self._columns[station] = columns = dict.fromkeys(sorted([*columns, column]))
-        row = columns | record
-        if STATE.name in measures or FILM.name in measures:
-            # Or a dry lane, or a film of 0, would hide the ice that another topic told of a moment ago.
-            warnings, now = self._warnings[station], time.monotonic()
-            row |= {name: word for name, (word, at) in warnings.items() if now - at < _WARNING_HOLDS_S}
-            if STATE.name in measures and column in columns and not is_retained:
-                warnings.pop(column, None)
-                if value and state_of(self._state_words.get(code_key(value), value)) is not State.DRY:
-                    warnings[column] = value, now
-        return row | {column: f"{value} {unit}" if value and unit else value}
+            self._columns[station] = dict.fromkeys(sorted([*columns, column]))
+        return self._columns[station]
+
+    def _other_warnings(self, station: str | None, record: Record, arrival: Arrival) -> list[Record]:
+        """What the station's other topics and sensors told of a moment ago, if it was not dry.
+
+        Each becomes a repeat of this reading. Or a dry lane, or a film of 0, would hide their ice.
+        """
+        states = [name for name in record if STATE.name in self._measures(name)]
+        if not (states or any(FILM.name in self._measures(name) for name in record)):
+            return []
+        now, own = time.monotonic(), {(arrival.topic, name) for name in states}
+        held = {
+            key: (word, at)
+            for key, (word, at) in list(self._warnings[station].items())[-_MOST_WARNINGS_A_STATION:]
+            if now - at < _WARNING_HOLDS_S and key not in own
+        }
+        others = sorted({(name, word) for (_, name), (word, _) in held.items()})
+        if not arrival.is_retained:
+            for name in states:
+                word = record[name]
+                if word and state_of(self._state_words.get(code_key(word), word)) is not State.DRY:
+                    held[arrival.topic, name] = word, now
+            self._warnings[station] = held
+        return [{name: word} for name, word in others]
 
     def _dated(self, record: Record, arrival: Arrival) -> bool:
         """Whether the record has a time, or could be given one."""
@@ -207,27 +209,8 @@ class LoggerMessages:
         return replace(options, columns=columns, units=units)
 
 
-def _flat_records(document: Any) -> list[Record]:
-    """From an object, a list of objects, or one such as ``{"station": "A", "readings": [...]}``."""
-    shared = {}
-    if isinstance(document, dict):
-        lists = [name for name, value in document.items() if value and _are_objects(value)]
-        shared, document = (document, document.pop(lists[0])) if len(lists) == 1 else ({}, [document])
-    if not _are_objects(document):
-        raise VerglasError('not a JSON object, such as {"surface_temp_c": -1.5}, or a list of them.')
-    records, size = list[Record](), 0
-    for each in document:
-        records.append({})
-        for name, cell in flat_cells(shared | each):
-            records[-1][name] = cell
-            size += len(name) + len(cell or "")
-            if size > _MOST_FLAT_BYTES or len(records[-1]) > MOST_NAMES:
-                raise VerglasError(
-                    f"past the limit of {MOST_NAMES:,} names a reading, or of "
-                    f"{_MOST_FLAT_BYTES >> 20} MiB as a table."
-                )
-    return records
-
-
-def _are_objects(value: Any) -> bool:
-    return isinstance(value, list) and all(isinstance(each, dict) for each in value)
+def _as_column(record: Record, column: str) -> Record:
+    if "value" not in record:
+        raise VerglasError('give a bare value, or an object such as {"value": -1.5, "time": 1768014000}.')
+    value, unit = record.pop("value"), record.pop("unit", None)
+    return record | {column: f"{value} {unit}" if value and unit else value}

@@ -8,7 +8,8 @@ import polars as pl
 
 from verglas.errors import VerglasError
 from verglas.feeds.digitraffic.sensors import log_of
-from verglas.feeds.mqtt import Arrival, Harvest, decoded
+from verglas.feeds.mqtt import Arrival, Harvest
+from verglas.feeds.mqtt_payloads import decoded
 from verglas.feeds.topics import TopicPattern
 
 _VALUES = pl.Schema(

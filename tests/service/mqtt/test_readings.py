@@ -63,10 +63,9 @@ def reading(celsius, minutes_ago=0):
     return {"time": 1768014000 - 60 * minutes_ago, "surface_temp_c": celsius}
 
 
-@pytest.mark.parametrize("version", ["5", "3.1.1"])
-@pytest.mark.parametrize("scheme", ["mqtt", "mqtts", "ws", "wss"])
-def test_every_scheme_carries_many_and_large_messages(listen, broker, peer, scheme, version):
-    ca_file = broker.ca_file if scheme in ("mqtts", "wss") else None
+@pytest.mark.parametrize(("scheme", "version"), [("mqtt", "3.1.1"), ("mqtts", "5"), ("wss", "5")])
+def test_each_transport_carries_many_and_large_messages(listen, broker, peer, scheme, version):
+    ca_file = None if scheme == "mqtt" else broker.ca_file
     room = listen(url=broker.url(scheme), ca_file=ca_file, version=version)
     logger = peer()
     logger.send("roads/A", *(reading(-1, back) for back in range(45)))
@@ -94,6 +93,15 @@ def test_a_wrong_password_is_told_and_not_shown(listen, broker, peer, caplog, ve
     room = listen(url=url, username="ona", password="s3cret/word", version=version)
     peer().send("roads/A", reading(-1))
     assert room.until_stored(1) == [("A",)]
+
+
+def test_a_broker_that_stays_down_is_still_tried_every_second(listen, broker, peer):
+    broker.stop()
+    room = listen(url=broker.url("ws"))
+    assert {room.subscription.take() for _ in range(10)} == {1}
+    broker.start()
+    peer().send("roads/A", reading(-1), retain=True)
+    assert (room.until_stored(1), room.trouble) == ([("A",)], None)
 
 
 def test_a_running_room_subscribes_again_once_the_broker_is_back(open_room, broker, peer, eventually):

@@ -10,7 +10,8 @@ from threading import Lock
 import polars as pl
 
 from verglas.errors import VerglasError
-from verglas.feeds.mqtt import MOST_BYTES, Arrival, LoggerMessages
+from verglas.feeds.mqtt import Arrival, LoggerMessages
+from verglas.feeds.mqtt_payloads import MOST_BYTES
 from verglas.feeds.mqtt_sensors import SensorMessages
 from verglas.feeds.topics import TopicPattern
 from verglas.outputs.mqtt import is_own_topic
@@ -26,7 +27,8 @@ from verglas.wire.addresses import FeedError
 from verglas.wire.broker import MOST_UNACKNOWLEDGED, Connection
 
 _GATHER_S, _LULL_S = 0.25, 0.002
-_FIRST_RETRY_S, _LAST_RETRY_S, _STEADY_AFTER_S = 0.5, 30.0, 60.0
+# What is sent before a subscription stands is lost, so the wait never grows. Digitraffic allows 5 a minute.
+_RETRY_S, _DIGITRAFFIC_RETRY_S = 1.0, 15.0
 _MOST_BYTES_A_BATCH, _LONGEST_BATCH_S, _SMALLEST_BATCH = 8 * 2**20, 5.0, 100
 _FAULT_SHOWN_FOR = timedelta(minutes=10)
 _log = logging.getLogger(__name__)
@@ -38,7 +40,7 @@ def mqtt_jobs(situation: Situation, intake: Intake) -> list[Job]:
     if mqtt is None:
         return []
     each = (Subscription(situation, intake, mqtt, topics) for topics in mqtt.readings)
-    return [Job(one.feed, one.take, _FIRST_RETRY_S, is_feed=True, close=one.close) for one in each]
+    return [Job(one.feed, one.take, _RETRY_S, is_feed=True, close=one.close) for one in each]
 
 
 class Subscription:
@@ -72,7 +74,7 @@ class Subscription:
         self._read_up_at = self._faulted_at = situation.clock()
         self._most_messages = MOST_UNACKNOWLEDGED
         self._fault: str | None = None
-        self._retry_s, self._connected_s = _FIRST_RETRY_S, 0.0
+        self._retry_s = _DIGITRAFFIC_RETRY_S if "sensor" in pattern.places else _RETRY_S
         self._lock, self._is_closed = Lock(), False
 
     def take(self) -> float | None:
@@ -103,7 +105,6 @@ class Subscription:
         self._connection = connection = Connection(
             broker_of(self._mqtt), self._client_id, self._is_persistent
         )
-        self._connected_s = time.monotonic()
         if not connection.subscribe(self._filters, qos=int(self._is_persistent)):
             raise FeedError("The broker refuses the subscription. Check its access rules.")
         return connection
@@ -164,14 +165,11 @@ class Subscription:
         return harvest.faults + receipt.notes
 
     def _give_up(self, error: FeedError) -> float:
-        if self._connection and time.monotonic() - self._connected_s > _STEADY_AFTER_S:
-            self._retry_s = _FIRST_RETRY_S
         self._hang_up()
         if self._situation.troubles.get(self.feed, ("",))[0] != str(error):
             _log.warning("%s: %s", self.feed, error)
         self._situation.report_trouble(self.feed, str(error))
-        retry_s, self._retry_s = self._retry_s, min(2 * self._retry_s, _LAST_RETRY_S)
-        return retry_s
+        return self._retry_s
 
     def _hang_up(self) -> None:
         if self._connection:
