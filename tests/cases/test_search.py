@@ -1,4 +1,5 @@
 from datetime import UTC, date, datetime, time
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -167,14 +168,18 @@ def test_a_nearly_empty_case_does_not_come_first():
     assert advice.shares.row(1) == (0.5, None, None, None)
 
 
-def test_a_full_stop_makes_no_other_category_even_in_a_base_that_kept_it(tmp_path):
-    base = CaseBase.from_frame(pl.DataFrame({"type": ["Misc.", "Elk"]}))
+def test_a_full_stop_makes_no_other_category():
+    base = CaseBase.from_frame(pl.DataFrame({"type": ["Misc.", "Elk", "misc"]}))
     assert base.nearest({"type": "elk."}, 1).select("type", "similarity").row(0) == ("Elk", 1)
-    places = base.contents.model.features[0].places
-    places["misc."] = places.pop("misc")
-    base.save(tmp_path / "old.verglas")
-    found = CaseBase.load(tmp_path / "old.verglas").nearest({"type": "Misc."}, 1)
-    assert found.select("type", "similarity").row(0) == ("Misc.", 1)
+    assert base.nearest({"type": "Misc."}, 3)["similarity"].to_list() == [1, 1, 0]
+
+
+def test_a_stored_base_keeps_its_categories_with_full_stops():
+    base = CaseBase.load(Path(__file__).parent / "stored" / "full-stops-v1.verglas")
+    base.retain({"type": "x."})
+    base.retain({"type": "Misc"})
+    for asked, same in {"x": ["x"], "x.": ["x.", "x."], "misc": ["Misc", "Misc."]}.items():
+        assert sorted(base.nearest({"type": asked}, 5).filter(similarity=1)["type"]) == same
 
 
 def test_a_polars_without_the_inner_calls_gives_the_same_frame(accidents, monkeypatch):

@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import date, datetime, time
+from functools import cached_property
 from math import inf, nan
 from typing import Any, Literal
 from zoneinfo import ZoneInfo
@@ -29,6 +30,7 @@ UNSEEN = -2.0
 ROUTE_SPACING_KM = 2.0**20
 _DAYS_BEFORE_MONTH = (0, 31, 59, 90, 120, 151, 181, 212, 243, 273, 304, 334)
 _ISO_TIME = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:")
+_FULL_STOP = re.compile(r"(?<=[^\W\d_])\.(?= |$)")
 _TIME_PERIODS: dict[Kind, float] = {"hour": 24.0, "date": 365.0, "weekday": 7.0}
 
 
@@ -54,7 +56,21 @@ class Feature:
     def keys(self, cases: pl.DataFrame) -> pl.Series:
         """What is looked up in ``places``."""
         parts = pl.DataFrame([category_keys(_column(cases, name)) for name in self.within or [self.column]])
-        return parts.select(pl.concat_str(pl.all(), separator=" ")).to_series()
+        keys = parts.select(pl.concat_str(pl.all(), separator=" ")).to_series()
+        spelt = keys.drop_nulls().unique()
+        placed = pl.Series([self._placed_as(key) for key in spelt], dtype=pl.String)
+        return keys if placed.equals(spelt) else keys.replace(spelt, placed)
+
+    def _placed_as(self, key: str) -> str:
+        """A closing full stop makes no new category. Stored places may have one, and keep their own."""
+        if key in self.places:
+            return key
+        bare = _FULL_STOP.sub("", key)
+        return self._by_bare_key.get(bare, bare)
+
+    @cached_property
+    def _by_bare_key(self) -> dict[str, str]:
+        return {_FULL_STOP.sub("", key): key for key in self.places}
 
     def encode(self, cases: pl.DataFrame) -> Floats:
         """The feature's value in each case."""
@@ -73,23 +89,24 @@ class Feature:
     def encoder(self, zone: str | None) -> Callable[[Query], float]:
         """`encode` for one query, without Polars. It raises `TypeError` at a value that is not typed."""
         column, kind, period, within = self.column, self.kind, self.period, self.within
-        places: dict[Any, float] = {None: nan}
-        place_of = (places | self.places).get
+        missing: dict[Any, float] = {None: nan}
+        places = missing | self.places
+
+        def place_of(key: Any) -> float:
+            return places[key] if key in places else places.get(self._placed_as(key), UNSEEN)
 
         def number(query: Query) -> float:
             value = query.get(column)
             return nan if value is None else (value + 0.0) % period if period else value + 0.0
 
         def category(query: Query) -> float:
-            return place_of(category_key(query.get(column)), UNSEEN)
+            return place_of(category_key(query.get(column)))
 
         def post(query: Query) -> float:
             parts: list[Any] = [category_key(query.get(name)) for name in within]
             if kind == "any route":
                 return number(query) if None in parts else nan
-            return (
-                nan if None in parts else number(query) + place_of(" ".join(parts), UNSEEN) * ROUTE_SPACING_KM
-            )
+            return nan if None in parts else number(query) + place_of(" ".join(parts)) * ROUTE_SPACING_KM
 
         def time_part(query: Query) -> float:
             return _one_time_part(query.get(column), kind, zone)

@@ -2,7 +2,6 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
 from functools import lru_cache
 
 import polars as pl
@@ -10,7 +9,6 @@ import polars as pl
 _MISSING = {"", "null", "n/a", "#n/a", "nan", "-", "--", "?"}
 _TRUTH = {"true": "1", "false": "0"}
 _WHOLE = re.compile(r"0*(\d+?)(\.0+)?")
-_FULL_STOP = re.compile(r"(?<=[^\W\d_])\.(?= |$)")
 _POST = (
     r"^(?:[a-z]{0,3}k|km|pk|pr|mp|mm)?\.?(?<whole>-?[0-9]+)(?:[.,](?<fraction>[0-9]*))?(?:km|k|mi|m)?"
     r"(?:\+(?<offset>[0-9]+(?:[.,][0-9]+)?)m?)?$"
@@ -23,19 +21,14 @@ KM_PER_UNIT = {"km": 1.0, "m": 0.001, "mi": 1.609344}
 def category_key(value: object) -> str | None:
     """What spellings of one category share, or ``None`` for a word that means missing.
 
-    >>> category_key(" Rear  End") == category_key("rearend."), category_key("01"), category_key("NULL")
+    >>> category_key(" Rear  End") == category_key("rearend"), category_key("01"), category_key("NULL")
     (True, '1', None)
     """
     key = "".join(unicodedata.normalize("NFKC", str(value)).casefold().replace("\0", "").split())
     if value is None or key in _MISSING:
         return None
     whole = _WHOLE.fullmatch(key)
-    return whole[1] if whole else _TRUTH.get(key, without_full_stops(key))
-
-
-def without_full_stops(key: str) -> str:
-    """A key, or the keys of a route's parts, without the full stop that may close a word."""
-    return _FULL_STOP.sub("", key)
+    return whole[1] if whole else _TRUTH.get(key, key)
 
 
 def name_key(name: str) -> str:
@@ -57,11 +50,11 @@ def category_keys(column: pl.Series) -> pl.Series:
     return text if keys.equals(spellings) else text.replace(spellings, keys)
 
 
-def as_first_spelt(column: pl.Series, earlier: Iterable[str] = ()) -> pl.Series:
-    """Write each category as it was first written, in ``earlier`` or else in the column."""
+def as_first_spelt(column: pl.Series) -> pl.Series:
+    """Write each category as it was first written."""
     spellings = column.drop_nulls().unique(maintain_order=True)
     first: dict[str | None, str | None] = {None: None}
-    for spelling in (*earlier, *spellings):
+    for spelling in spellings:
         first.setdefault(category_key(spelling), " ".join(spelling.replace("\0", "").split()))
     chosen = pl.Series([first[category_key(spelling)] for spelling in spellings], dtype=pl.String)
     return column if chosen.equals(spellings) else column.replace(spellings, chosen)

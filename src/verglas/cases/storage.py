@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -17,7 +17,6 @@ from verglas.cases.layout import Layout
 from verglas.cases.learning import Model, outcomes_of
 from verglas.cases.reuse import Estimator
 from verglas.cases.search import Index
-from verglas.cases.spellings import without_full_stops
 from verglas.cases.subbases import SubBases
 from verglas.cases.trees import Trees
 from verglas.errors import VerglasError
@@ -72,7 +71,7 @@ def load(path: str | Path) -> tuple[Contents, SubBases]:
     with modelfile.opened(path, KIND, VERSION) as stored:
         settings, arrays, cases = stored.settings, stored.arrays, stored.tables["cases"].rechunk()
         layout = Layout.restored(settings["layout"])
-        features = [_feature(feature) for feature in settings["features"]]
+        features = [Feature(**feature) for feature in settings["features"]]
         values = np.ascontiguousarray(arrays["values"], dtype=float)
         if values.shape != (cases.height, len(features)) or cases.columns != list(layout.roles):
             raise ValueError("its features do not fit its cases")
@@ -85,13 +84,6 @@ def load(path: str | Path) -> tuple[Contents, SubBases]:
         index = Index.grouped(values, *rules_of(features), arrays["order"], arrays["nodes"])
         contents = Contents(cases, layout, Model(features, estimator, stored.scores), index, stored.training)
         return contents, SubBases.restored(settings["sub_bases"])
-
-
-def _feature(stored: dict[str, Any]) -> Feature:
-    """A stored key may end in a full stop, which a query's does not. Of two such spellings the bare wins."""
-    feature = Feature(**stored)
-    bare = {without_full_stops(key): place for key, place in feature.places.items()}
-    return replace(feature, places=bare | feature.places)
 
 
 def is_base(path: str | Path) -> bool:
