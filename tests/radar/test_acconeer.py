@@ -65,7 +65,6 @@ def test_any_part_may_be_anything(tmp_path_factory, parts, data, zone):
 @pytest.mark.parametrize("parts", [A111, A121])
 def test_damaged_bytes(tmp_path, parts):
     whole = np.fromfile(path := written(tmp_path / "hurt.h5", parts), np.uint8)
-    # Fixed seeds, since about 3 in 1,000 such files send the HDF5 library itself into a loop.
     for random in map(np.random.default_rng, range(100)):
         content = whole.copy()
         content[random.choice(np.flatnonzero(whole), 3)] = random.integers(256, size=3)
@@ -74,6 +73,15 @@ def test_damaged_bytes(tmp_path, parts):
             assert radar.read_log(path).frame.height
     whole[: len(whole) // 2].tofile(path)
     with pytest.raises(VerglasError, match="damaged"):
+        radar.read_log(path)
+
+
+def test_a_heap_that_would_send_hdf5_into_a_loop_is_refused(tmp_path):
+    content = bytearray((path := written(tmp_path / "hurt.h5", A111)).read_bytes())
+    first_entry = content.index(b"GCOL") + 16
+    content[first_entry : first_entry + 16] = bytes(16)
+    path.write_bytes(content)
+    with pytest.raises(VerglasError, match="heap of texts is broken"):
         radar.read_log(path)
 
 

@@ -1,7 +1,9 @@
 """Acconeer A111 and A121 recordings (HDF5), as the Exploration Tool saves them."""
 
 import json
+import mmap
 import re
+import struct
 from collections.abc import Iterator
 from datetime import timedelta
 from math import prod
@@ -23,9 +25,11 @@ MAX_POINTS = 16_384
 # Sweeps pack to about a half. HDF5 also lets a tiny file declare any amount of data that it does not hold.
 MAX_PACKING_RATIO = 100
 _ALWAYS_ALLOWED_BYTES = 16 * 2**20
+_HEAP_START = b"GCOL\x01\0\0\0"
+_HEAP_HEADER = struct.Struct("<H6xQ")
 _DAMAGE = (
     *(OSError, LookupError, TypeError, ValueError, AttributeError, ArithmeticError, RuntimeError),
-    pl.exceptions.PolarsError,
+    *(struct.error, pl.exceptions.PolarsError),
 )
 
 
@@ -39,6 +43,7 @@ def read_recording(path: Path, timezone: str | None = None) -> Iterator[pl.DataF
     sweeps = 0
     try:
         with h5py.File(path, "r") as file:
+            _check_heaps(path)
             _check_self_contained(file, path.stat().st_size)
             for suffix, part in _a111(file) if "data" in file else _a121(file, timezone):
                 sweeps += part.height
@@ -53,6 +58,22 @@ def read_recording(path: Path, timezone: str | None = None) -> Iterator[pl.DataF
         ) from error
     if not sweeps:
         raise VerglasError(f"{path}: no readings: the recording holds no sweeps.")
+
+
+def _check_heaps(path: Path) -> None:
+    """Texts lie in "global heaps". HDF5 loops for ever over an entry whose size does not move it forward."""
+    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
+        end = 0
+        while (start := content.find(_HEAP_START, end)) >= 0:
+            at = start + _HEAP_HEADER.size
+            end = max(at, start + _HEAP_HEADER.unpack_from(content, start)[1])
+            while at + _HEAP_HEADER.size <= end:
+                index, size = _HEAP_HEADER.unpack_from(content, at)
+                # Entry 0 is the free space, whose size includes its header. The others are padded to 8 bytes.
+                step = _HEAP_HEADER.size + size + -size % 8 if index else size
+                if not 0 < step <= end - at:
+                    raise ValueError("its heap of texts is broken")
+                at += step
 
 
 def _check_self_contained(file: Any, file_bytes: int) -> None:
