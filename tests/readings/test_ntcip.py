@@ -73,6 +73,19 @@ def test_converted_values_under_the_standards_names_need_a_unit(log, refusal):
     assert log(text, units={"temperature": "F"}).frame["surface_temp_c"].to_list() == [-2, 0]
 
 
+def test_another_converted_column_is_left_empty(log):
+    read = log(table("road_temp_c,essAirTemperature", "-1,2.5", "-1,3"))
+    assert read.frame["air_temp_c"].to_list() == [None, None]
+    assert any("[units]" in note for note in read.notes)
+
+
+@pytest.mark.parametrize("name", ["surface_temp_c", "subsurface_temp_c"])
+def test_the_pavement_temperature_is_in_tenths_whatever_it_is_mapped_to(log, name):
+    text = table("essSurfaceTemperature,essPavementTemperature.1", "-4,15", "-4,1001")
+    assert log(text, columns={name: "essPavementTemperature.1"}).frame[name].to_list() == [1.5, None]
+    assert log(text).frame.columns == ["station", "time", "surface_temp_c"]
+
+
 def test_the_ready_made_mapping_serves_other_headers(save, tmp_path):
     path = save(table("road_temp,air_temp_c,RH,surface_status", "101,100.1,101,7", "1001,-2.5,90,2"))
     options = ReadOptions.from_file(save('extends = "NTCIP-1204"\ntimezone = "UTC"', "own.toml"))

@@ -45,9 +45,7 @@ def measures_in(column: str) -> list[Found]:
         return []
     if named := object_in(column):
         ess, sensor, unit = named
-        return [
-            Found(ess.measure, column, unit=unit, number=sensor, is_vague=ess.is_superseded, standard=ess)
-        ]
+        return [Found(ess.measure, column, unit=unit, number=sensor, is_vague=ess.is_stand_in, standard=ess)]
     found, spelt = [], measure_key(column)
     for measure in MEASURES:
         if match := measure.pattern.fullmatch(spelt):

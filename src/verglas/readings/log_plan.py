@@ -8,7 +8,7 @@ from verglas.errors import VerglasError
 from verglas.readings import ntcip
 from verglas.readings.exports import Export, export_of
 from verglas.readings.log_names import Found, inside_name, measures_in, stated_unit, titled_unit
-from verglas.readings.measures import MEASURES, STATE, SUBSURFACE, SURFACE, Measure
+from verglas.readings.measures import MEASURES, STATE, SUBSURFACE, SURFACE, TEMPERATURES, Measure
 from verglas.readings.notes import Notes, listed, shortened
 from verglas.readings.numbers import is_marker
 from verglas.readings.options import ReadOptions
@@ -181,7 +181,8 @@ class LogPlanner:
         return [replace(rivals[0], number=None)] if len(rivals) == 1 else []
 
     def _with_unit(self, found: Found, sheet: Sheet, export: Export) -> Found:
-        named = (own.standard for own in measures_in(found.column) if own.measure is found.measure)
+        alike = TEMPERATURES if found.measure in TEMPERATURES else [found.measure]
+        named = (own.standard for own in measures_in(found.column) if own.measure in alike)
         usual = ntcip.usual_object(found.measure) if self._options.extends == ntcip.NAME else None
         found = replace(found, standard=found.standard or next(named, None) or usual)
         return replace(found, unit=stated_unit(found, sheet, export, self._options.units))

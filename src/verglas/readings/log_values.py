@@ -5,6 +5,7 @@ from collections.abc import Collection, Mapping
 from math import isfinite
 from typing import cast
 
+import numpy as np
 import polars as pl
 
 from verglas.errors import VerglasError
@@ -54,16 +55,20 @@ def numbers_of(
     return values, own
 
 
-def valid_values(values: pl.Series, found: Found, source: str) -> pl.Series:
+def valid_values(values: pl.Series, found: Found, source: str, notes: Notes) -> pl.Series:
     """Null in the place of the numbers that mean "missing" in this column."""
     ess, unit = found.standard, found.unit
     if ess and unit and unit == ess.unit:
         values = values.set(~values.is_between(ess.valid.start, ess.valid.stop, "left").fill_null(True), None)
         if unit.scale != 1 and (fractions := values.filter(values != values.round())).len():
-            raise VerglasError(
-                f"{source}: column '{found.column}' holds {fractions[0]:g}, but NTCIP 1204 gives {ess.name} "
-                f"as a whole number of {unit.label}. State its unit under [units] in a --mapping file."
+            doubt = (
+                f"'{found.column}' holds {fractions[0]:g}, but NTCIP 1204 gives {ess.name} as a whole number "
+                f"of {unit.label}. State its unit under [units] in a --mapping file."
             )
+            if found.is_mapped or found.name == measures.SURFACE.name:
+                raise VerglasError(f"{source}: column {doubt}")
+            notes.add(f"Column {doubt} Until then, it is left empty.")
+            return values.clear(len(values))
         return values
     is_large = found.measure in (measures.PRESSURE, measures.RADIATION)
     markers: set[float] = {*MISSING, *(() if is_large else _ALSO_MISSING)}
@@ -82,10 +87,10 @@ def without_markers(values: pl.Series, markers: Collection[float] = MISSING) -> 
     low, high, total = (cast(float, value or 0) for value in (values.min(), values.max(), values.sum()))
     if below < low and high < above and isfinite(total):
         return values
-    places = (~values.is_between(below, above, closed="none")).arg_true()
-    suspects = values.gather(places)
-    absent = places.filter(suspects.is_in(list(map(float, markers))) | ~suspects.is_finite())
-    return values.clone().scatter(absent, None) if absent.len() else values
+    numbers = values.fill_null(0).to_numpy()
+    places = np.flatnonzero(~((numbers > below) & (numbers < above)))
+    absent = places[np.isin(numbers[places], list(markers)) | ~np.isfinite(numbers[places])]
+    return values.clone().scatter(absent, None) if len(absent) else values
 
 
 def converted(values: pl.Series, unit: Unit) -> pl.Series:

@@ -22,8 +22,8 @@ class EssObject:
     valid: range = range(0)
     """Its ``stop`` is the standard's marker for an error or a missing value."""
     codes: Mapping[str, str] = field(default_factory=dict)
-    is_superseded: bool = False
-    """Counts only when the log lacks the object that replaced it."""
+    is_stand_in: bool = False
+    """Counts only when the log lacks a better object."""
     first_sensor: int = 1
     """Detectors that also speak of the surface are counted after the sensors of its status."""
 
@@ -37,8 +37,8 @@ def _enumeration(names: str, **meanings: str) -> dict[str, str]:
     }
 
 
-def _temperature(name: str, measure: Measure) -> EssObject:
-    return EssObject(name, measure, units.TENTHS_CELSIUS, range(-1000, 1001))
+def _temperature(name: str, measure: Measure, is_stand_in: bool = False) -> EssObject:
+    return EssObject(name, measure, units.TENTHS_CELSIUS, range(-1000, 1001), is_stand_in=is_stand_in)
 
 
 _STATUS = _enumeration(
@@ -62,20 +62,21 @@ _TWO_BYTES = range(65535)
 # The first object of each measure is the one that a column of another name is taken for.
 OBJECTS = (
     _temperature("essSurfaceTemperature", measures.SURFACE),
+    _temperature("essPavementTemperature", measures.SURFACE, is_stand_in=True),
     _temperature("essAirTemperature", measures.AIR),
     _temperature("essDewpointTemp", measures.DEW_POINT),
     _temperature("essSurfaceFreezePoint", measures.FREEZING_POINT),
     _temperature("essSubSurfaceTemperature", measures.SUBSURFACE),
     EssObject("essRelativeHumidity", measures.HUMIDITY, units.PERCENT, range(101)),
     EssObject("windSensorAvgSpeed", measures.WIND_SPEED, _TENTHS_MS, _TWO_BYTES),
-    EssObject("essAvgWindSpeed", measures.WIND_SPEED, _TENTHS_MS, _TWO_BYTES, is_superseded=True),
+    EssObject("essAvgWindSpeed", measures.WIND_SPEED, _TENTHS_MS, _TWO_BYTES, is_stand_in=True),
     EssObject("windSensorAvgDirection", measures.WIND_DIRECTION, units.ANGLE["deg"], range(361)),
     EssObject(
-        "essAvgWindDirection", measures.WIND_DIRECTION, units.ANGLE["deg"], range(361), is_superseded=True
+        "essAvgWindDirection", measures.WIND_DIRECTION, units.ANGLE["deg"], range(361), is_stand_in=True
     ),
     EssObject("essPrecipRate", measures.PRECIPITATION, Unit("0.1 g/m²/s", 0.36), _TWO_BYTES),
     # In whole millimetres a wet road reads 0, so 0 must not pass for a dry one.
-    EssObject("essSurfaceWaterDepth", measures.FILM, units.DEPTH["mm"], range(1, 255), is_superseded=True),
+    EssObject("essSurfaceWaterDepth", measures.FILM, units.DEPTH["mm"], range(1, 255), is_stand_in=True),
     EssObject("essSurfaceIceOrWaterDepth", measures.FILM, Unit("0.1 mm", 0.1), _TWO_BYTES),
     EssObject("essAtmosphericPressure", measures.PRESSURE, Unit("0.1 hPa", 0.1), _TWO_BYTES),
     EssObject("essInstantaneousSolarRadiation", measures.RADIATION, units.FLUX["wm2"], range(-2048, 2049)),

@@ -154,7 +154,9 @@ class _LogReading:
                 relabelled(frame["station"], lambda ids: tidied(ids, self._options.missing))
             )
         numeric = [found for found in plan.found if found.measure.units]
-        frame = frame.with_columns(valid_values(frame[found.name], found, source) for found in numeric)
+        frame = frame.with_columns(
+            valid_values(frame[each.name], each, source, self._notes) for each in numeric
+        )
         stated = {found.name: found.unit for found in numeric}
         for found in numeric:
             if found.name + _UNIT in frame.columns:
