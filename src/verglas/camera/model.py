@@ -166,14 +166,14 @@ class CameraModel(SentOnce):
         cover, blocks = describe_blocks(self.features, grid, cells, weights)
         scores, familiar = self.head.scores(blocks) / self.temperature, self.head.familiar(blocks)
         verdict = verdict_of_blocks(grid, cover, weights > 0, softmax(scores), familiar, self.states)
-        if verdict.state is State.DRY and self.features.context and self.heeds_patches:
-            scores = patches_brought_out(scores, cover[cover > 0])
-            second = verdict_of_blocks(grid, cover, weights > 0, softmax(scores), familiar, self.states)
-            verdict = verdict if second.state is State.DRY else second
         for_dry = LEAST_FOR_MARKED_DRY if road else LEAST_FOR_DRY
         least = for_dry if verdict.state is State.DRY else LEAST_LIKENESS
         if self.road_kinds is not None and likeness(blocks, cover[cover > 0], self.road_kinds) < least:
             return verdict.withheld("no road, or one unlike any that the model was fitted on")
+        if verdict.state is State.DRY and self.features.context and self.heeds_patches:
+            scores = patches_brought_out(scores, cover[cover > 0])
+            second = verdict_of_blocks(grid, cover, weights > 0, softmax(scores), familiar, self.states)
+            verdict = verdict if second.state is State.DRY else second
         return verdict
 
 
