@@ -5,7 +5,6 @@ import sys
 
 import numpy as np
 import onnx
-import onnxruntime
 import pytest
 from huggingface_hub import hf_hub_download
 
@@ -39,7 +38,7 @@ def weights(default):
 
 @pytest.fixture(scope="module")
 def exact(weights, picture):
-    session = onnxruntime.InferenceSession(dinov2_graph(weights, 16, LAYERS, int8=False))
+    session = backbone.Backbone(dinov2_graph(weights, 16, LAYERS, int8=False))._session
     return session.run(None, {"picture": picture})[0][0]
 
 
@@ -91,6 +90,18 @@ def test_a_model_travels_with_its_backbone(default, picture, monkeypatch):
 def test_the_hub_is_not_asked_for_weights_that_are_cached(default, monkeypatch):
     monkeypatch.setattr("huggingface_hub.hf_hub_download", None)
     assert backbone.published_weights()["layernorm.weight"].shape == (384,)
+
+
+def test_onnx_runtime_keeps_no_telemetry(default, tmp_path):
+    environment = {name: value for name, value in os.environ.items() if not name.startswith(("ORT_", "XDG_"))}
+    program = "import pickle, sys; pickle.load(sys.stdin.buffer)"
+    subprocess.run(
+        [sys.executable, "-c", program],
+        input=pickle.dumps(default),
+        env=environment | {"HOME": str(tmp_path)},
+        check=True,
+    )
+    assert not list(tmp_path.iterdir())
 
 
 def test_other_weights_are_refused(tmp_path):

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import onnxruntime
 from numpy.typing import NDArray
 from platformdirs import user_cache_path
 
@@ -40,6 +39,10 @@ class Backbone(SentOnce):
     """
 
     def __init__(self, graph: bytes) -> None:
+        # ONNX Runtime reports its use to Microsoft, unless this is set before it loads.
+        os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+        import onnxruntime
+
         self._graph = graph
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
