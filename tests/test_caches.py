@@ -1,6 +1,8 @@
 """Caches for an account without a home to write to. `.ci/check-install` runs the engines so."""
 
 import os
+import subprocess
+import sys
 
 import pytest
 
@@ -15,7 +17,9 @@ def provided(tmp_path, monkeypatch):
         environment = {name: str(value) for name, value in given.items()}
         with monkeypatch.context() as patch:
             patch.setattr(os, "environ", environment)
-            patch.setattr("tempfile.tempdir", str(tmp_path))
+            patch.setattr("verglas.caches._SYSTEM_TEMPORARY", [str(tmp_path)])
+            # Or the Numba of the other tests would move its cache too.
+            patch.delitem(sys.modules, "numba", raising=False)
             provide_for_caches()
         return {name: value for name, value in environment.items() if value != str(given.get(name))}
 
@@ -47,3 +51,21 @@ def test_a_folder_that_others_could_fill_is_not_used(provided, tmp_path, is_link
         folder.mkdir()
         folder.chmod(0o777)
     assert provided(HOME=os.devnull)["NUMBA_CACHE_DIR"].startswith(f"{folder}-")
+
+
+def test_nor_is_one_that_others_could_swap(provided, tmp_path):
+    inner = tmp_path / "open" / "inner"
+    inner.mkdir(parents=True)
+    inner.parent.chmod(0o1777)
+    assert provided(HOME=os.devnull, TMPDIR=inner)["NUMBA_CACHE_DIR"].startswith(f"{inner}/verglas")
+    inner.parent.chmod(0o777)
+    assert provided(HOME=os.devnull, TMPDIR=inner)["NUMBA_CACHE_DIR"].startswith(f"{tmp_path}/verglas")
+    tmp_path.chmod(0o777)
+    with pytest.warns(UserWarning, match="XDG_CACHE_HOME"):
+        assert provided(HOME=os.devnull, TMPDIR=inner) == {}
+
+
+def test_a_program_may_import_numba_first(tmp_path):
+    program = [sys.executable, "-c", "import numba, verglas; print(numba.config.CACHE_DIR)"]
+    said = subprocess.check_output(program, env={"HOME": os.devnull, "TMPDIR": tmp_path}, text=True)
+    assert said.startswith(f"{tmp_path}/verglas")

@@ -2,6 +2,8 @@
 
 import os
 import stat
+import sys
+import warnings
 from contextlib import suppress
 from pathlib import Path
 
@@ -12,6 +14,7 @@ _CACHES = (
     ("HF_HOME", "huggingface", True),
     ("VERGLAS_CACHE", "verglas", True),
 )
+_SYSTEM_TEMPORARY = ("/tmp", "/var/tmp")
 
 
 def provide_for_caches() -> None:
@@ -27,10 +30,14 @@ def provide_for_caches() -> None:
         and not _can_write(usual / name)
         and not (serves_read_only and os.access(usual / name, os.R_OK))
     }
-    if homeless and os.name == "posix":
-        with suppress(OSError):
-            folder = _private_folder()
-            os.environ.update({variable: str(folder / name) for variable, name in homeless.items()})
+    if not homeless or os.name != "posix":
+        return
+    if folder := _private_folder():
+        os.environ.update({variable: str(folder / name) for variable, name in homeless.items()})
+        if numba := sys.modules.get("numba"):
+            numba.config.reload_config()
+    else:
+        warnings.warn("Verglas has no private place for caches. Name one in XDG_CACHE_HOME.", stacklevel=1)
 
 
 def _can_write(folder: Path) -> bool:
@@ -39,14 +46,27 @@ def _can_write(folder: Path) -> bool:
     return folder.is_absolute() and os.access(nearest, os.W_OK | os.X_OK) and nearest.is_dir()
 
 
-def _private_folder() -> Path:
-    import tempfile
+def _private_folder() -> Path | None:
+    """Numba runs what it finds in its cache, so nobody else may be able to make, fill or swap the folder."""
+    from tempfile import mkdtemp
 
-    folder = Path(tempfile.gettempdir(), f"verglas-cache-{os.getuid()}")
-    with suppress(FileExistsError):
-        folder.mkdir(mode=0o700)
+    name = f"verglas-cache-{os.getuid()}"
+    for candidate in filter(None, (os.environ.get("TMPDIR"), *_SYSTEM_TEMPORARY)):
+        with suppress(OSError):
+            place = Path(candidate).resolve()
+            if all(map(_guards_its_entries, (place, *place.parents))):
+                with suppress(FileExistsError):
+                    (place / name).mkdir(mode=0o700)
+                return place / name if _is_private(place / name) else Path(mkdtemp("", f"{name}-", place))
+    return None
+
+
+def _guards_its_entries(folder: Path) -> bool:
+    status = folder.stat()
+    is_open_to_others = status.st_mode & 0o022 and not status.st_mode & stat.S_ISVTX
+    return status.st_uid in (0, os.getuid()) and not is_open_to_others
+
+
+def _is_private(folder: Path) -> bool:
     status = folder.lstat()
-    # Numba runs what it finds in its cache, so nobody else may have made the folder or be able to fill it.
-    if stat.S_ISDIR(status.st_mode) and status.st_uid == os.getuid() and not status.st_mode & 0o077:
-        return folder
-    return Path(tempfile.mkdtemp(prefix=f"{folder.name}-"))
+    return stat.S_ISDIR(status.st_mode) and status.st_uid == os.getuid() and not status.st_mode & 0o077
