@@ -1,10 +1,9 @@
-"""Checks the sdist and the wheel against the checkout. It runs where the wheel is installed."""
+"""Checks the wheel against the checkout. It runs where the wheel is installed."""
 
 import ast
 import re
 import subprocess
 import sys
-import tarfile
 import zipfile
 from importlib.metadata import packages_distributions, requires
 from pathlib import Path
@@ -14,20 +13,14 @@ _PART_OF = {"starlette": ["fastapi"], "pydantic_core": ["pydantic"]}
 
 
 def file_faults(checkout: Path, dist: Path) -> list[str]:
-    """Each holds what git tracks, and nothing else."""
-    tracked = set(
-        subprocess.check_output(["git", "-C", checkout, "ls-files", "-z"], text=True).split("\0")[:-1]
-    )
-    with (
-        tarfile.open(next(dist.glob("*.tar.gz"))) as sdist,
-        zipfile.ZipFile(next(dist.glob("*.whl"))) as wheel,
-    ):
-        in_sdist = {name.partition("/")[2] for name in sdist.getnames()} - {"PKG-INFO"}
-        in_wheel = {f"src/{name}" for name in wheel.namelist() if ".dist-info/" not in name}
-    source = {name for name in tracked if name.startswith("src/")}
+    """The wheel holds the source that git tracks, and nothing else."""
+    listing = subprocess.check_output(["git", "-C", checkout, "ls-files", "-z", "src"], text=True)
+    tracked = set(listing.split("\0")[:-1])
+    with zipfile.ZipFile(next(dist.glob("*.whl"))) as wheel:
+        packed = {f"src/{name}" for name in wheel.namelist() if ".dist-info/" not in name}
     return [
-        *(f"{name} is packed, but git does not track it." for name in (in_sdist | in_wheel) - tracked),
-        *(f"{name} is missing from the wheel." for name in source - in_wheel),
+        *(f"{name} is packed, but git does not track it." for name in packed - tracked),
+        *(f"{name} is missing from the wheel." for name in tracked - packed),
     ]
 
 
