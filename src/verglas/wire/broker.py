@@ -222,7 +222,8 @@ class Connection:
 class _BufferedClient(Client):
     """Paho makes four system calls for each message, and after each it waits its turn for the interpreter.
 
-    Beside a thread that computes, that allows a few hundred messages a second. This reads and writes blocks.
+    Beside a large network's forecasts, that is too slow. This reads and writes blocks, for which Paho has no
+    public hook: hence the cap on its version.
     """
 
     def __init__(self, *arguments: Any, **options: Any) -> None:
