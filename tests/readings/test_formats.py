@@ -232,3 +232,9 @@ def test_a_workbook_s_true_numbers_and_drifted_times_mean_what_it_shows(save):
 
 def test_a_small_table_about_the_site_may_stand_above_the_header(log):
     assert log("latitude,longitude,elevation,zone\n60.6,25.3,80,2\n\n" + CLEAN).frame.rows() == ROWS
+
+
+def test_odd_utf_8_is_not_taken_for_utf_16(save):
+    text = "file,state,group,light\nframes/a b.jpg,dry,\x1b[32mday 1\x1b[0m,day\n"
+    text += "frames/vägen.jpg,wet,day 2,night\nframes/c.jpg,snow,day 3,day\n"
+    assert read_table(save(text), others="infer").frame["file"][1] == "frames/vägen.jpg"

@@ -43,6 +43,11 @@ def constant_parquet():
     return file.getvalue()
 
 
+def repeated_text_parquet():
+    pl.select(a=pl.repeat("x" * 2**20, 500, dtype=pl.Categorical)).write_parquet(file := io.BytesIO())
+    return file.getvalue()
+
+
 def names(count):
     return b",".join(b"c%d" % at for at in range(count)) + b"\n"
 
@@ -61,6 +66,7 @@ SWELLING = {
     "far row": (lambda: workbook("Z1048576"), "cells for so little"),
     "repeated ods cells": (lambda: zipped({"content.xml": ODS_ROW}), "cells for so little"),
     "parquet": (constant_parquet, "cells for so little"),
+    "parquet text": (repeated_text_parquet, "its texts unpack"),
 }
 
 

@@ -8,7 +8,8 @@ from pathlib import PurePath
 from verglas.readings.notes import Notes
 
 # Short tables do not tell the other code pages apart: a lone "°C" passes for Chinese. They need a setting.
-_ENCODINGS = ["utf_8", "cp1252", "utf_16", "utf_16_le", "utf_32"]
+_NARROW = ["utf_8", "cp1252"]
+_WIDE = ["utf_16", "utf_16_le", "utf_32"]
 _SAMPLE_BYTES = 2**23
 
 
@@ -42,7 +43,10 @@ def _encoding_of(name: str, block: bytes, notes: Notes) -> str:
     from charset_normalizer import from_bytes
 
     sample = block if _is_ascii(lines := _whole_lines(block)) else lines
-    matches = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=1000, preemptive_behaviour=False)
+    # Nearly any bytes make letters in UTF-16, so it needs its mark or its zero bytes.
+    is_wide = b"\0" in block[:4] or block.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    candidates = _WIDE if is_wide else _NARROW
+    matches = from_bytes(sample, cp_isolation=candidates, threshold=1000, preemptive_behaviour=False)
     # In a table of numbers, UTF-8's minus sign looks as odd to the library as "âˆ’" does.
     fitting = [match.encoding for match in matches]
     if not fitting:

@@ -6,6 +6,7 @@ from io import BytesIO
 from itertools import chain
 
 import polars as pl
+import polars.selectors as cs
 
 from verglas.errors import VerglasError
 from verglas.readings.decoding import as_utf8
@@ -19,6 +20,7 @@ from verglas.readings.workbooks import workbook_sheets
 
 MAX_LINE_BYTES = 16 * 2**20
 _PARQUET_CELLS_A_BYTE = 200
+_PARQUET_TEXT_A_BYTE, _PARQUET_FREE_TEXT_BYTES = 2000, 128 * 2**20
 _PARQUET_BATCH_CELLS = 2_000_000
 _JSON_START = re.compile(rb'\s*(?:\{\s*["}]|\[\s*[{\]]|[\[{]\s*$)')
 _REMARKS = re.compile(rb"\A(?:\s*(?://|#|```).*\n)+")
@@ -128,6 +130,20 @@ def _parquet(source: Source) -> Sheet:
 
     rows, width = collected(table.select(pl.len())).item(), collected(table.head(0)).width
     check_size(source.name, rows, width, size * _PARQUET_CELLS_A_BYTE)
+    # A text is stored once, however many cells hold it.
+    lengths = (
+        cs.string().str.len_bytes(),
+        cs.binary().bin.size(),
+        (cs.categorical() | cs.enum()).cat.len_bytes(),
+    )
+    text = collected(table.select(length.cast(pl.Int64).sum() for length in lengths))
+    if sum(column.item() for column in text) > (
+        most := _PARQUET_FREE_TEXT_BYTES + size * _PARQUET_TEXT_A_BYTE
+    ):
+        raise VerglasError(
+            f"{source.name}: its texts unpack to more than the limit of {most >> 20:,} MiB for so small a "
+            "file. Leave the columns of long texts out."
+        )
     step = _PARQUET_BATCH_CELLS // max(width, 1)
     frames = (collected(table.slice(start, step)) for start in range(0, rows, step))
     return _typed_sheet(source, collected(table.head(SAMPLE_ROWS)), frames, 1)

@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import chain, islice
+from sys import intern
 from typing import Any
 
 import polars as pl
@@ -22,12 +23,7 @@ _DECODER = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str)
 def json_frames(name: str, blocks: Iterator[bytes], notes: Notes) -> Iterator[tuple[pl.DataFrame, int]]:
     """Frames with the number of their first record. Each has all the keys met so far."""
     start = _gathered(name, blocks, until=b"\n")
-    first_line = start.lstrip().partition(b"\n")[0]
-    try:
-        first = _decoded(first_line)
-    except (ValueError, RecursionError):
-        first = None
-    if not isinstance(first, dict) or _wrapped(first):
+    if not _begins_with_record(start.lstrip()):
         yield _frame(name, _document(name, start + _gathered(name, blocks))), 1
         return
     keys: dict[str, None] = {}
@@ -42,6 +38,13 @@ def json_frames(name: str, blocks: Iterator[bytes], notes: Notes) -> Iterator[tu
             absent = (pl.lit(None).alias(key) for key in keys if key not in frame.columns)
             yield frame.with_columns(absent)[list(keys)], row
         row += lines.count(b"\n") + 1 if lines else 0
+
+
+def _begins_with_record(text: bytes) -> bool:
+    try:
+        return text.startswith(b"{") and not _wrapped(_decoded(text.partition(b"\n")[0]))
+    except (ValueError, RecursionError):
+        return False
 
 
 def _gathered(name: str, blocks: Iterator[bytes], until: bytes | None = None) -> bytes:
@@ -118,10 +121,12 @@ def _is_record(line: bytes) -> bool:
 def _frame(name: str, records: list[Any]) -> pl.DataFrame:
     if not all(isinstance(record, dict) for record in records):
         raise NotThisTable(f'{name}: not a table. Each JSON record must be an object: {{"time": ...}}.')
-    rows = [dict(islice(flat_cells(record), MAX_COLUMNS + 1)) for record in records]
-    keys = dict.fromkeys(chain.from_iterable(rows))
-    check_size(name, len(rows), len(keys), sum(map(len, rows)) * _CELLS_A_VALUE)
-    return pl.DataFrame([pl.Series(key, [row.get(key) for row in rows], pl.String) for key in keys])
+    # In place, so that the records are never held twice.
+    for at, record in enumerate(records):
+        records[at] = {intern(key): cell for key, cell in islice(flat_cells(record), MAX_COLUMNS + 1)}
+    keys = dict.fromkeys(chain.from_iterable(records))
+    check_size(name, len(records), len(keys), sum(map(len, records)) * _CELLS_A_VALUE)
+    return pl.DataFrame([pl.Series(key, [row.get(key) for row in records], pl.String) for key in keys])
 
 
 def flat_cells(record: dict[str, Any] | list[Any], prefix: str = "") -> Iterator[tuple[str, str | None]]:
