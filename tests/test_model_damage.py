@@ -6,6 +6,7 @@ import zipfile
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -136,6 +137,15 @@ def test_claims_of_size_are_refused_before_memory_is_taken(tmp_path):
         toy(tmp_path / "m", **{"w.npy": header.getvalue()})
     with pytest.raises(VerglasError, match="limit of 4 GiB, or of 20 times"):
         toy(tmp_path / "m", **{"w.npy": bytes(70 * 2**20)})
+
+
+@pytest.mark.parametrize("limit", ["MAX_UNPACKED_BYTES", "MAX_CARD_BYTES", "MAX_TABLE_CELLS"])
+def test_a_model_too_large_to_open_does_not_replace_the_old_one(tmp_path, monkeypatch, limit):
+    (path := tmp_path / "m").write_text("old")
+    monkeypatch.setattr(modelfile, limit, 2)
+    with pytest.raises(VerglasError, match="not written"):
+        modelfile.ModelFile("toy", 1, [], {}, {}, tables={"t": pl.DataFrame({"a": [1, 2, 3]})}).save(path)
+    assert path.read_text() == "old"
 
 
 @pytest.mark.filterwarnings("ignore")

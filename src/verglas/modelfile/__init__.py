@@ -73,6 +73,18 @@ class ModelFile:
                 table.write_parquet(packed)
                 archive.writestr(zipfile.ZipInfo(f"{name}.parquet"), packed.getbuffer())
             archive.writestr(zipfile.ZipInfo(_SEAL), json.dumps(_checksums(archive), indent=1))
+            if not self._can_be_opened(archive):
+                raise VerglasError(
+                    f"{path}: not written, as it would pass the limit of {MAX_UNPACKED_BYTES >> 30} GiB, of "
+                    f"{MAX_CARD_BYTES >> 20} MiB for its card or of {MAX_TABLE_CELLS:,} cells. Split it."
+                )
+
+    def _can_be_opened(self, archive: zipfile.ZipFile) -> bool:
+        return (
+            _unpacked_bytes(archive) <= MAX_UNPACKED_BYTES
+            and archive.getinfo(_CARD).file_size <= MAX_CARD_BYTES
+            and all(math.prod(table.shape) <= MAX_TABLE_CELLS for table in self.tables.values())
+        )
 
 
 def read_card(path: str | Path) -> dict[str, Any]:
@@ -148,11 +160,14 @@ def _checksums(archive: zipfile.ZipFile) -> dict[str, int]:
     return {part.filename: part.CRC for part in parts}
 
 
+def _unpacked_bytes(archive: zipfile.ZipFile) -> int:
+    return sum(member.file_size for member in archive.infolist())
+
+
 def _whole(archive: zipfile.ZipFile, card: dict[str, Any], packed_bytes: int) -> ModelFile:
     from verglas.modelfile.unsealed import check_unsealed
 
-    unpacked = sum(member.file_size for member in archive.infolist())
-    if unpacked > min(MAX_UNPACKED_BYTES, MAX_CARD_BYTES + packed_bytes * MAX_PACKING_RATIO):
+    if _unpacked_bytes(archive) > min(MAX_UNPACKED_BYTES, MAX_CARD_BYTES + packed_bytes * MAX_PACKING_RATIO):
         raise VerglasError(
             f"unpacks to more than the limit of {MAX_UNPACKED_BYTES >> 30} GiB, or of {MAX_PACKING_RATIO} "
             "times its size. Use the file as Verglas wrote it."
