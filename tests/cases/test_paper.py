@@ -38,9 +38,8 @@ def test_matching_degree_and_the_close_case_threshold():
     base = CaseBase.from_frame(frame, dict.fromkeys(frame.columns, 1))
     advice = base.advise({"x": 2, "type": "b", "sky": "fog"}, 2)
     assert advice.matching_degree == pytest.approx((0.8 + 1 + 0) / 3)
-    assert not advice.has_close_case
     assert "No close case" in advice.notes[-1]
-    assert base.advise({"x": 2}).has_close_case
+    assert not base.advise({"x": 2}).notes
 
 
 def test_hot_spots_are_found_on_their_own_route():

@@ -42,11 +42,6 @@ class Advice:
     responses: pl.DataFrame
     notes: list[str]
 
-    @property
-    def has_close_case(self) -> bool:
-        """Whether the best case reaches a similarity of 0.8."""
-        return bool(self.cases["similarity"][0] >= CLOSE)
-
 
 def shares_of(
     features: list[Feature], query: Floats, local: Floats, similarities: Floats
