@@ -47,13 +47,28 @@ def test_a_late_note_says_how_old_it_is():
 
 def test_only_readings_give_an_all_clear():
     ended = message(type="end", all_clear=True, text="Fresh readings show no ice.")
-    closed = message(type="end", text="Closed by an operator:\nthe mast is down")
+    closed = message(type="end", text="An operator ended it:\nthe mast is down.")
     assert HELSINKI.note([message(), ended], 160)[0] == "All clear at Raven Summit"
     assert HELSINKI.note([ended, message(alert={"id": "next"})], 160)[0] == "Ice may form at Raven Summit"
     assert HELSINKI.note([closed], 160) == (
-        "Closed, no all-clear: Ice may form at Raven Summit",
-        "Closed by an operator: the mast is down E4 km 108.",
+        "No all-clear, but the alert has ended at Raven Summit",
+        "An operator ended it: the mast is down. E4 km 108.",
     )
+
+
+def test_a_list_calls_no_road_closed_and_none_seen_that_is_not():
+    told = [
+        message("A", "end", all_clear=True),
+        message("B", "end"),
+        message("C", "end", alert={"kind": "site_silent"}),
+        message("D", "update", alert={"level": "danger", "blind": True}),
+    ]
+    assert HELSINKI.note(told, 2000)[1].splitlines() == [
+        "D: slippery when last seen",
+        "B: ended with no all-clear",
+        "A: all clear",
+        "C: silence alert ended",
+    ]
 
 
 def test_a_storm_fits_one_sms_with_the_most_pressing_first():

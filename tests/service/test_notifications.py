@@ -7,6 +7,7 @@ import logging
 import socket
 import subprocess
 import sys
+from datetime import timedelta
 from types import SimpleNamespace
 
 import pytest
@@ -65,6 +66,12 @@ def test_a_mail_keeps_users_text_as_text(open_room, mailbox, report, later):
     )
 
 
+def test_a_failed_mail_says_why(open_room, mailbox):
+    url = mailbox[0].replace("mailto://", "mailtos://ona:s3cret-word@")
+    room = open_room("a", outputs={"apprise": [{"name": "duty", "url": url}]})
+    assert "STARTTLS" in room.outputs.send_test("duty", "Ona").trouble
+
+
 def test_a_storm_is_summed_up_and_answers_wake_nobody(open_room, receiver, report, later):
     sites = [f"s{number}" for number in range(300)]
     room = open_room(*sites, outputs=chat(receiver))
@@ -78,6 +85,24 @@ def test_a_storm_is_summed_up_and_answers_wake_nobody(open_room, receiver, repor
     assert [each["title"] for each in receiver.accepted[1:]] == ["299 alerts: 299 slippery now"]
     assert len(receiver.accepted[1]["message"].splitlines()) == 299
     assert room.outputs.recipients()[0].waiting == 0
+
+
+def test_people_hear_of_a_lost_database_and_of_its_return(open_room, receiver, clock):
+    def titles_after(minutes):
+        room.store.probe()
+        check()
+        clock.now += timedelta(minutes=minutes)
+        check()
+        return [each["title"] for each in receiver.accepted]
+
+    room = open_room("a", name="Roads", outputs=chat(receiver))
+    (check,) = (job.run for job in room.outputs.jobs(lambda: room.health().ok) if "breakdown" in job.name)
+    file = room.store.database.file
+    away = file.rename(file.with_name("away"))
+    assert titles_after(1) == []
+    assert titles_after(1) == titles_after(60) == ["Roads cannot send alerts"]
+    away.rename(file)
+    assert titles_after(2) == ["Roads cannot send alerts", "Roads sends alerts again"]
 
 
 def test_a_name_rings_nobody(open_room, receiver, report, later):

@@ -4,6 +4,7 @@ import logging
 import re
 from collections.abc import Callable, Sequence
 from datetime import datetime, tzinfo
+from threading import Lock
 from urllib.parse import unquote
 
 from verglas.errors import VerglasError
@@ -12,6 +13,7 @@ from verglas.outputs.recipients import DeliveryError, Recipient
 from verglas.outputs.wording import Wording
 
 _TIMEOUT_S, _LONGEST_NOTE, _LONGEST_TROUBLE, _SHORTEST_SECRET = 30, 20_000, 300, 5
+_CAUSE = "Socket Exception: "
 _MENTION = re.compile(r"@(?=\S)|<(?=[!#])")
 _BETWEEN_PARTS = re.compile(r"[/:@?&=#,]+")
 
@@ -27,7 +29,9 @@ class Notifier(Recipient):
         import apprise
 
         # Its log quotes addresses and replies, and so tokens.
-        logging.getLogger(apprise.LOGGER_NAME).propagate = False
+        log = logging.getLogger(apprise.LOGGER_NAME)
+        log.propagate = False
+        log.setLevel(logging.DEBUG)
         asset = apprise.AppriseAsset(
             app_id="Verglas", app_desc="Verglas", image_url_mask="", image_url_logo=""
         )
@@ -42,19 +46,28 @@ class Notifier(Recipient):
             )
         self._service, self._apprise = service, apprise.Apprise(service, asset)
         self._url, self._zone, self._clock = url, zone, clock
+        self._telling = Lock()
         self.rest_s, self.address = gather_s, str(service.service_name)
 
     def send(self, messages: Sequence[Message]) -> None:
         room = min(self._service.body_maxlen, _LONGEST_NOTE)
-        title, body = map(_unmentioned, Wording(self._zone, self._clock()).note(messages, room))
+        title, body = Wording(self._zone, self._clock()).note(messages, room)
+        self.tell(title, body, is_warning=any(each.type in ("new", "update") for each in messages))
+
+    def tell(self, title: str, body: str, is_warning: bool) -> None:
+        """Send one note now, from any thread, or raise ``DeliveryError``."""
+        title, body = _unmentioned(title), _unmentioned(body)
         if len(title) > self._service.title_maxlen or not body:
             title, body = "", f"{title}\n{body}".strip()
-        kind = "warning" if any(each.type in ("new", "update") for each in messages) else "info"
-        with self._apprise.notify(
-            body, title, kind, body_format="text", timeout=_TIMEOUT_S, log_level=logging.WARNING
-        ) as result:
+        kind = "warning" if is_warning else "info"
+        with (
+            self._telling,
+            self._apprise.notify(
+                body, title, kind, body_format="text", timeout=_TIMEOUT_S, log_level=logging.DEBUG
+            ) as result,
+        ):
             if not result:
-                said = next((entry.message for entry in result.logs()), "It gave no reason.")
+                said = _reason([(entry.level, entry.message) for entry in result.logs()])
                 raise DeliveryError(f"{self.address} failed: {self._hidden(said)[:_LONGEST_TROUBLE]}")
 
     def _hidden(self, text: str) -> str:
@@ -64,6 +77,13 @@ class Notifier(Recipient):
             if len(part) >= _SHORTEST_SECRET:
                 text = text.replace(part, "***")
         return text
+
+
+def _reason(log: list[tuple[str, str]]) -> str:
+    """The first warning. The one for e-mail is the same for a wrong password and a dead server."""
+    said = next((text for level, text in log if level in ("WARNING", "ERROR")), "It gave no reason.")
+    causes = (text.removeprefix(_CAUSE) for _, text in log if text.startswith(_CAUSE))
+    return next(causes, said) if "submitting email" in said else said
 
 
 def _unmentioned(text: str) -> str:

@@ -9,12 +9,15 @@ from verglas.network.terms import AlertKind, AlertStatus, Level
 from verglas.outputs.messages import Message
 
 _LATE, _SAME_DAY = timedelta(minutes=10), timedelta(hours=12)
-_SLIPPERY, _EXPECTED, _SILENT, _CLEAR, _CLOSED = _GROUPS = (
+# Never "closed": beside a road's name, that would say that the road is.
+_SLIPPERY, _LAST_SLIPPERY, _EXPECTED, _UNKNOWN, _SILENT, _CLEAR, _SILENCE_ENDED = _GROUPS = (
     "slippery now",
+    "slippery when last seen",
     "may ice",
+    "ended with no all-clear",
     "silent",
     "all clear",
-    "closed",
+    "silence alert ended",
 )
 
 
@@ -44,12 +47,14 @@ class Wording:
             return f"{'Unanswered: ' if alert.status is AlertStatus.ESCALATED else ''}{alert.title}"
         if message.all_clear:
             return f"All clear at {_name(message)}"
-        return f"{'Closed, no all-clear' if alert.kind is AlertKind.ICE else 'Over'}: {alert.title}"
+        if alert.kind is AlertKind.ICE:
+            return f"No all-clear, but the alert has ended at {_name(message)}"
+        return f"Alert ended: {alert.title}"
 
     def _sentences(self, message: Message) -> list[str]:
         alert, sentences = message.after, []
         group, is_open = _group(message), message.type in ("new", "update")
-        if group in (_SLIPPERY, _EXPECTED) and (treat := self._treat(message)):
+        if group in (_SLIPPERY, _LAST_SLIPPERY, _EXPECTED) and (treat := self._treat(message)):
             sentences.append(f"{treat[0].upper()}{treat[1:]}.")
         if self.now - message.timestamp > _LATE:
             sentences.append(f"As of {self._clock(message.timestamp)}.")
@@ -100,11 +105,14 @@ class Wording:
 
 
 def _group(message: Message) -> str:
-    if message.type in ("end", "test"):
-        return _CLEAR if message.all_clear else _CLOSED
-    if message.after.kind is not AlertKind.ICE:
-        return _SILENT
-    return _SLIPPERY if message.after.level is Level.DANGER else _EXPECTED
+    alert, is_over = message.after, message.type in ("end", "test")
+    if alert.kind is not AlertKind.ICE:
+        return _SILENCE_ENDED if is_over else _SILENT
+    if is_over:
+        return _CLEAR if message.all_clear else _UNKNOWN
+    if alert.level is Level.WARNING:
+        return _EXPECTED
+    return _LAST_SLIPPERY if alert.blind else _SLIPPERY
 
 
 def _name(message: Message) -> str:

@@ -10,9 +10,7 @@ from sqlalchemy.exc import StatementError
 
 from verglas.atomic import replacing
 from verglas.errors import VerglasError
-from verglas.service.camera_models import MODELS_FOLDER
-from verglas.service.case_library import case_base_path
-from verglas.service.room import sole_use
+from verglas.service.data_folder import MODELS_FOLDER, case_base_path, sole_use
 from verglas.service.settings import Settings
 from verglas.store import Store
 from verglas.store.archive import holds_data, replace_tables, write_tables

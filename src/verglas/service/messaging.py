@@ -54,5 +54,5 @@ def _text(episode: Episode, type: MessageType) -> str:
         return f"{episode.title}. {episode.detail}"
     if type == "end":
         why = episode.news[-1].text
-        return f"Closed by an operator: {why}" if episode.cleared_by else why
+        return f"An operator ended it: {why.strip().removesuffix('.')}." if episode.cleared_by else why
     return " ".join(ANSWERS.get(event.change, event.text) for event in episode.news)

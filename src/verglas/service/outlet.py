@@ -11,7 +11,6 @@ from verglas.outputs.messages import trial_message
 from verglas.outputs.notifications import Notifier
 from verglas.outputs.recipients import Recipient
 from verglas.outputs.webhooks import Webhook
-from verglas.readings.zones import zone_named
 from verglas.service.clock import Clock, wall_clock
 from verglas.service.settings import Settings
 from verglas.service.settings.outputs import Wishes
@@ -37,7 +36,7 @@ class Outlet:
 
 def listed_outlets(settings: Settings, clock: Clock) -> list[Outlet]:
     """The webhooks and Apprise addresses under ``outputs``. Nobody is contacted yet."""
-    zone, outlets = ZoneInfo(zone_named(settings.timezone).name), []
+    zone, outlets = ZoneInfo(settings.timezone), []
     for hook in settings.outputs.webhooks:
         secrets = [each.get_secret_value() for each in (hook.secret, hook.old_secret) if each]
         with _naming("webhooks", hook.name):

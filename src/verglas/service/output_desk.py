@@ -1,12 +1,15 @@
 """The recipients: how they stand, what was sent to them, and tests."""
 
+from collections.abc import Callable
 from datetime import datetime, timedelta
 from typing import Any
 
 from verglas.errors import VerglasError
 from verglas.network.terms import DeliveryStatus
 from verglas.outputs.messages import Message, trial_message
+from verglas.outputs.notifications import Notifier
 from verglas.readings.notes import shortened
+from verglas.service.breakdown import Breakdown
 from verglas.service.courier import Courier
 from verglas.service.jobs import Job
 from verglas.service.mqtt_outlet import mqtt_outlets
@@ -17,14 +20,14 @@ from verglas.service.situation import Situation
 from verglas.service.views import Delivery, RecipientStatus
 from verglas.service.watch import Watch
 
-_AFTER_A_FAULT_S, _EXPIRE_EVERY_S = 2.0, 3600.0
+_AFTER_A_FAULT_S, _BREAKDOWN_EVERY_S, _EXPIRE_EVERY_S = 2.0, 20.0, 3600.0
 
 
 class OutputDesk:
     """In an exercise it knows only the recipients that have asked for exercises."""
 
     def __init__(self, situation: Situation, watch: Watch, exercise: bool) -> None:
-        self._situation, self._watch = situation, watch
+        self._situation, self._watch, self._exercise = situation, watch, exercise
         listed = (
             *listed_outlets(situation.settings, situation.clock),
             *mqtt_outlets(situation, watch, exercise),
@@ -35,7 +38,7 @@ class OutputDesk:
         self.outbox = Outbox(situation, outlets, exercise, lambda name: self._couriers[name].wake())
         self._couriers: dict[str, Courier] = {outlet.name: Courier(situation, outlet) for outlet in outlets}
 
-    def jobs(self) -> list[Job]:
+    def jobs(self, is_well: Callable[[], bool]) -> list[Job]:
         """Each recipient has a thread of its own, so that a slow one holds up no other."""
         jobs = [Job("outbox retention", self.expire, _EXPIRE_EVERY_S)]
         for name, courier in self._couriers.items():
@@ -43,6 +46,9 @@ class OutputDesk:
                 Job(f"deliveries to {name}", courier.run, _AFTER_A_FAULT_S, close=courier.close),
                 *courier.outlet.jobs,
             )
+            if isinstance(person := courier.outlet.recipient, Notifier) and not self._exercise:
+                breakdown = Breakdown(person, self._situation.settings.name, is_well, self._situation.clock)
+                jobs.append(Job(f"breakdown notes to {name}", breakdown.check, _BREAKDOWN_EVERY_S))
         return jobs
 
     def deliver(self) -> None:

@@ -1,18 +1,17 @@
 """The control room: the one object that a server, a console or a replay needs."""
 
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from datetime import UTC
 from typing import Literal, Self
 
 import polars as pl
-from filelock import FileLock, Timeout
 
 from verglas.errors import VerglasError
 from verglas.service.alert_desk import AlertDesk
 from verglas.service.background import Background
 from verglas.service.cameras import CameraDesk
 from verglas.service.clock import Clock, wall_clock
+from verglas.service.data_folder import sole_use
 from verglas.service.incident_desk import IncidentDesk
 from verglas.service.intake import Intake
 from verglas.service.output_desk import OutputDesk
@@ -71,7 +70,7 @@ class ControlRoom:
 
     def start(self) -> None:
         """Keep refreshing, read the sources, deliver alerts and apply retention, until closed."""
-        self._background.start(self.outputs.jobs())
+        self._background.start(self.outputs.jobs(lambda: self.health().ok))
 
     def refresh(self) -> Board:
         """Bring the board up to date now."""
@@ -123,25 +122,6 @@ class ControlRoom:
 
     def __exit__(self, *_: object) -> None:
         self.close()
-
-
-@contextmanager
-def sole_use(settings: Settings) -> Iterator[None]:
-    """Hold the data folder. Two rooms on one would each raise every alert."""
-    lock = FileLock(settings.data / "room.lock", timeout=0, thread_local=False)
-    try:
-        settings.data.mkdir(mode=0o700, parents=True, exist_ok=True)
-        lock.acquire()
-    except Timeout:
-        raise VerglasError(
-            f"{settings.data}: another Verglas service is using it. Stop that first."
-        ) from None
-    except OSError as error:
-        raise VerglasError(f"data: cannot use the folder {settings.data}: {error.strerror}.") from error
-    try:
-        yield
-    finally:
-        lock.release()
 
 
 def _check_files(settings: Settings, sites: dict[str, SiteSettings]) -> None:
