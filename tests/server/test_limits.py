@@ -26,8 +26,8 @@ def zipped(name, content):
     return file.getvalue()
 
 
-def parquet(rows):
-    pl.select(a=pl.repeat(1, rows), b=1).write_parquet(file := io.BytesIO())
+def parquet(rows, value=1):
+    pl.select(a=pl.repeat(value, rows), b=1).write_parquet(file := io.BytesIO())
     return file.getvalue()
 
 
@@ -44,6 +44,7 @@ OVERSIZED = {
     "gzip in zip": lambda: {"content": zipped("log.csv.gz", gzip.compress(TOO_MUCH))},
     "workbook": lambda: {"content": zipped("xl/workbook.xml", TOO_MUCH)},
     "parquet": lambda: {"content": parquet(1_000_000)},
+    "parquet of one long text": lambda: {"content": parquet(2000, "x" * 1000)},
 }
 
 
@@ -52,6 +53,13 @@ OVERSIZED = {
 def test_an_oversized_upload_is_refused(admin, path, way):
     reply = admin.post(path, **OVERSIZED[way]())
     assert reply.status_code == 413 and "1.5 MB" in reply.json()["detail"]
+
+
+@pytest.mark.parametrize("content", [b"1\n" * 4_000_001, b"[" + b"{}," * 1_700_000], ids=["lines", "objects"])
+def test_tiny_rows_that_would_fill_the_memory_are_refused(serve, content):
+    operator = serve().token("operator")
+    for sent in (content, gzip.compress(content)):
+        assert operator.post("/api/v1/readings", content=sent).status_code == 413
 
 
 def test_the_consoles_upload_has_the_same_limits(admin):
@@ -93,7 +101,7 @@ def test_forms_have_smaller_limits_than_files(served, admin):
         ("sites/S01/decisions", {"json": {"action": "treated", "sallt": 1}}, 422, "sallt"),
         ("sites/S01/decisions", {"content": b'{"action": "treated"}'}, 422, "Content-Type"),
         ("sites/nowhere/decisions", {"json": {"action": "treated"}}, 404, "nowhere"),
-        ("alerts/a%00b/acknowledge", {}, 400, "control character"),
+        ("alerts/a%00b/acknowledge", {}, 404, "control character"),
         ("nothing", {}, 404, "/docs"),
     ],
 )
@@ -110,9 +118,11 @@ def test_a_bad_request_is_told_why(admin, path, request_, status, words):
         b"\xff",
         b"[" * 100_000,
         b'{"km": NaN}',
+        b'{"route": "A1", "km": true}',
         b'{"km": ' + b"9" * 5000 + b"}",
         b'{"\\ud800": 1}',
         b'{"site_id": "S01", "description": "\\ud800"}',
+        b'{"site_id": "S01", "time": 20260115}',
         b'{"site_id": "S01", "time": "0001-01-01T00:00:00+14:00"}',
         b'{"site_id": "S01", "time": "9999-12-31T23:59:59-14:00"}',
     ],

@@ -179,6 +179,16 @@ def test_silence_has_valid_cap_which_is_never_public(serve, fetch):
     assert fetch(operator, FEEDS[0]).find("{*}entry") is None
 
 
+def test_a_failing_service_shows_strangers_neither_an_empty_list_nor_its_database(serve):
+    served = serve(sites=SITES, outputs=OPEN)
+    stranger, file = served.stranger(), served.room.store.database.file
+    assert stranger.head(FEEDS[1]).status_code == 200
+    file.rename(file.with_name("away"))
+    for path in (cap("any"), *FEEDS[:2]):
+        reply = stranger.get(path)
+        assert reply.status_code == 503 and file.name not in reply.text
+
+
 def test_another_site_s_page_reads_only_what_a_stranger_may(serve):
     served = serve(sites=SITES, outputs={"public": {"open": ["geojson", "cap"]}})
     alert_id, browser = report(served, a=ICY)["a"], served.browser("ona")

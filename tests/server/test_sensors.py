@@ -60,4 +60,4 @@ def test_a_failing_cameras_password_shows_nowhere(serve, caplog):
     shown = "".join(
         admin.get(re.sub(r"\{.*?\}", "C1", path) + "?id=C1").text for path in paths if "events" not in path
     )
-    assert "cannot reach the camera" in shown and "s3cret" not in shown + caplog.text
+    assert "the camera cannot be reached" in shown and "s3cret" not in shown + caplog.text

@@ -126,10 +126,9 @@ def _show(config: Path, listing: str, columns: Sequence[str], style: Format) -> 
     import polars.selectors as cs
 
     from verglas.cli.results import show
-    from verglas.readings.zones import zone_named
 
     settings = settings_of(config)
     with opened_access(settings) as access:
         records = getattr(access.accounts, listing)()
     frame = pl.DataFrame({column: [getattr(record, column) for record in records] for column in columns})
-    show(frame.with_columns(cs.datetime().dt.truncate("1s")), style, zone=zone_named(settings.timezone).name)
+    show(frame.with_columns(cs.datetime().dt.truncate("1s")), style, zone=settings.timezone)

@@ -10,7 +10,6 @@ from zoneinfo import ZoneInfo
 
 from fastapi import Request
 
-from verglas.readings.zones import zone_named
 from verglas.server import Caller, Role, caller_of
 from verglas.service.room import ControlRoom
 from verglas.service.views import Board, Site
@@ -43,7 +42,7 @@ class Visit:
             request.query_params,
             room.board(),
             room.now(),
-            ZoneInfo(zone_named(room.settings.timezone).name),
+            ZoneInfo(room.settings.timezone),
             chosen if chosen in ("C", "F") else room.settings.console.units,
         )
 

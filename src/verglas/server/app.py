@@ -96,5 +96,5 @@ def create_app(room: ControlRoom, *, open_to_all: bool = False) -> Application:
         accounts,
     ):
         app.include_router(module.router)
-    add_reference(app)
+    add_reference(app, policy)
     return app

@@ -11,7 +11,7 @@ from starlette.requests import ClientDisconnect
 
 from verglas.errors import VerglasError
 from verglas.server.attempts import TooManyAttempts
-from verglas.server.callers import Forbidden
+from verglas.server.callers import CALLER_KEY, Forbidden
 from verglas.service.refusals import Conflict, NotFound
 from verglas.store import StoreUnavailable
 
@@ -42,7 +42,7 @@ def status_of(error: VerglasError) -> int:
 
 def unavailable_to_strangers() -> JSONResponse:
     """The store's own message names its file or host."""
-    detail = "The database cannot be used, so nobody can be identified. The service's log says why."
+    detail = "The database cannot be used just now. The service's log says why."
     return problem(503, detail, {"Retry-After": "5"})
 
 
@@ -50,7 +50,9 @@ def handle_failures(app: FastAPI) -> None:
     """Install the handlers."""
 
     @app.exception_handler(VerglasError)
-    async def refused(_: Request, error: VerglasError) -> JSONResponse:
+    async def refused(request: Request, error: VerglasError) -> JSONResponse:
+        if isinstance(error, StoreUnavailable) and CALLER_KEY not in request.scope:
+            return unavailable_to_strangers()
         status = status_of(error)
         return problem(status, str(error), {"Retry-After": "5"} if status == 503 else None)
 
@@ -64,7 +66,8 @@ def handle_failures(app: FastAPI) -> None:
             404: f"There is nothing at {request.scope['path']}. The API is listed at /docs.",
             405: f"{request.scope['path']} does not take {request.method}. The API is listed at /docs.",
         }
-        return problem(error.status_code, words.get(error.status_code, error.detail), error.headers)
+        headers = (error.status_code == 405 and _allowed(request)) or error.headers
+        return problem(error.status_code, words.get(error.status_code, error.detail), headers)
 
     @app.exception_handler(ClientDisconnect)
     async def left(_: Request, __: ClientDisconnect) -> JSONResponse:
@@ -73,6 +76,13 @@ def handle_failures(app: FastAPI) -> None:
     @app.exception_handler(Exception)
     async def failed(_: Request, __: Exception) -> JSONResponse:
         return problem(500, "This is a fault in Verglas. The service's log has the details.")
+
+
+def _allowed(request: Request) -> dict[str, str] | None:
+    """Starlette names only the methods of the first route with this path."""
+    path = getattr(request.scope.get("route"), "path_format", None)
+    methods = [method.upper() for method in request.app.openapi()["paths"].get(path, ())]
+    return {"Allow": ", ".join(methods + ["HEAD"] * ("GET" in methods))} if methods else None
 
 
 def _in_words(fault: Mapping[str, Any]) -> str:

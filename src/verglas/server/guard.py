@@ -29,6 +29,7 @@ _OWN_ACCOUNT = frozenset({"/account", "/sign-out"})
 _READING = frozenset({"GET", "HEAD", "OPTIONS"})
 _FORWARDING = ("forwarded", "x-forwarded-for", "x-forwarded-host", "x-real-ip")
 _VISITOR = Caller("demo", Role.ADMIN)
+_CONTROL = re.compile(r"[\x00-\x1f\x7f]")
 _SECONDS_BETWEEN_COMPLAINTS = 30
 _UNLESS_SET = {
     "Cache-Control": "no-store",
@@ -54,6 +55,10 @@ class Policy:
     public_paths: tuple[re.Pattern[str], ...] = ()
     """What the operator has opened for anybody to read."""
     credits: tuple[str, ...] = ()
+
+    def is_public(self, path: str) -> bool:
+        """Whether anybody may read it."""
+        return any(each.fullmatch(path) for each in self.public_paths)
 
     @property
     def session_cookie(self) -> str:
@@ -106,8 +111,8 @@ class Guard:
             )
         if self._policy.open_to_all and not _is_local(request):
             return problem(403, "The demo has no sign-in, so it answers on this machine only.")
-        if not request.scope["path"].isprintable():
-            return problem(400, "The path holds a control character.")
+        if _CONTROL.search(request.scope["path"]):
+            return problem(404, "There is nothing at a path that holds a control character.")
         if not body.is_understood:
             return problem(415, "Content-Encoding must be gzip, or be left out.")
         return None
@@ -148,8 +153,7 @@ class Guard:
         )
 
     def _is_public(self, request: Request) -> bool:
-        paths = self._policy.public_paths
-        return request.method == "GET" and any(path.fullmatch(request.scope["path"]) for path in paths)
+        return request.method in ("GET", "HEAD") and self._policy.is_public(request.scope["path"])
 
     def _identifier(self, request: Request) -> Callable[[], Caller | None] | None:
         if not self._policy.origins.is_own_page(request.headers):

@@ -1,34 +1,50 @@
-"""Holding an uploaded file to the size limit as it would be once unpacked."""
+"""Holding an uploaded file to the size limit as it would be once unpacked and read."""
 
+import re
 from io import BytesIO
 from zipfile import ZipFile
 
 import polars as pl
+import polars.selectors as cs
+from starlette.exceptions import HTTPException
 
 from verglas.errors import VerglasError
 from verglas.readings.notes import Notes
 from verglas.readings.sources import Source, unpacked
-from verglas.server.bodies import too_large
+from verglas.server.bodies import MB, too_large
 from verglas.service.uploads import as_file
 
 _ZIP, _GZIP, _PARQUET = b"PK\x03\x04", b"\x1f\x8b", b"PAR1"
+_JSON = re.compile(rb"[\s\0\x80-\xff]*[\[{]")
 _BYTES_A_CELL = 4
 """About what a cell takes in CSV."""
+_MOST_LINES, _MOST_JSON_VALUES, _FOR_A_LIMIT_OF = 4_000_000, 5_000_000, 64 * MB
+"""More than a real log of that size has. Once read, tiny rows need a hundred times their bytes."""
 
 
 def check_packed(content: bytes, limit: int) -> None:
-    """Refuse a gzip, zip, workbook or Parquet file that holds more than ``limit`` bytes."""
+    """Refuse a file that holds more than ``limit`` bytes, or more rows than a real one of that size."""
     if not content.startswith((_ZIP, _GZIP, _PARQUET)):
+        _check_rows(content, limit)
         return
     room = limit
     with as_file(content) as path:
         for source in unpacked(path, None, Notes()):
-            room -= _size(source, room)
+            room -= _size(source, room, limit)
             if room < 0:
                 raise too_large(limit)
 
 
-def _size(source: Source, room: int) -> int:
+def _check_rows(content: bytes | bytearray, limit: int) -> None:
+    if _JSON.match(content):
+        count, most, name = content.count(b",") + 2 * content.count(b"{"), _MOST_JSON_VALUES, "JSON values"
+    else:
+        count, most, name = max(content.count(b"\n"), content.count(b"\r")), _MOST_LINES, "lines"
+    if count > (most := max(most, most * limit // _FOR_A_LIMIT_OF)):
+        raise HTTPException(413, f"The file has more than {most:,} {name}. Send it in parts.")
+
+
+def _size(source: Source, room: int, limit: int) -> int:
     content = bytearray()
     for block in source.blocks:
         content += block
@@ -38,8 +54,18 @@ def _size(source: Source, room: int) -> int:
         return sum(member.file_size for member in ZipFile(BytesIO(content)).infolist())
     if content.startswith(_PARQUET):
         try:
-            table = pl.scan_parquet(BytesIO(content))
-            return table.select(pl.len()).collect().item() * len(table.collect_schema()) * _BYTES_A_CELL
+            return _parquet_size(pl.scan_parquet(BytesIO(content)), room)
         except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError):
             raise VerglasError(f"{source.name}: the Parquet file is damaged. Send it again.") from None
+    _check_rows(content, limit)
     return len(content)
+
+
+def _parquet_size(table: pl.LazyFrame, room: int) -> int:
+    """One long text is stored once, however many cells hold it."""
+    cells = table.select(pl.len()).collect().item() * len(table.collect_schema()) * _BYTES_A_CELL
+    if cells > room:
+        return cells
+    each = cs.string().str.len_bytes(), (cs.categorical() | cs.enum()).cat.len_bytes()
+    lengths = table.select(length.cast(pl.Int64).sum() for length in each).collect()
+    return max(cells, sum(column.item() for column in lengths))

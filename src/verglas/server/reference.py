@@ -8,20 +8,25 @@ from fastapi.openapi.docs import get_swagger_ui_html
 from fastapi.responses import HTMLResponse
 from fastapi.staticfiles import StaticFiles
 
+from verglas.server.guard import Policy
+
 _ASSETS = "/docs/assets"
 # Swagger UI starts from an inline script. The policy still lets it reach no other host.
 _CONTENT_POLICY = "default-src 'self' 'unsafe-inline' data: blob:; base-uri 'none'; frame-ancestors 'none'"
 _TOKEN = {"type": "http", "scheme": "bearer", "description": "From `verglas tokens create`."}
 
 
-def add_reference(app: FastAPI) -> None:
+def add_reference(app: FastAPI, policy: Policy) -> None:
     """Serve ``/docs``, and say in ``/openapi.json`` what the guard asks for."""
     generate = app.openapi
 
     def described() -> dict[str, Any]:
         schema = generate()
         schema["components"]["securitySchemes"] = {"token": _TOKEN}
-        schema["security"] = [{"token": []}]
+        schema["security"] = [] if policy.open_to_all else [{"token": []}]
+        for path, methods in schema["paths"].items():
+            if policy.is_public(path):
+                methods["get"]["security"] = [{}, *schema["security"]]
         return schema
 
     app.openapi = described  # type: ignore[method-assign]

@@ -14,8 +14,8 @@ from verglas.server.api.given import PREFIX, Admin, Room, require_admin
 from verglas.server.api.lists import Csv, Page, whole
 from verglas.server.callers import Role, caller_of
 
-router = APIRouter(prefix=PREFIX, tags=["accounts"])
-_for_admins = APIRouter(dependencies=[Depends(require_admin)])
+router = APIRouter(tags=["accounts"])
+_for_admins = APIRouter(prefix=PREFIX, dependencies=[Depends(require_admin)])
 
 Name = Annotated[str, Field(min_length=1, max_length=64)]
 Password = Annotated[str, Field(min_length=passwords.SHORTEST, max_length=passwords.LONGEST)]
@@ -82,7 +82,7 @@ async def _access(request: Request) -> Access:
 Doors = Annotated[Access, Depends(_access)]
 
 
-@router.get("/me")
+@router.get(f"{PREFIX}/me")
 async def me(request: Request) -> Identity:
     """Whom this token or session stands for."""
     return Identity.model_validate(caller_of(request))

@@ -5,9 +5,9 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Response
 from pydantic import Field
 
-from verglas.server.api.given import PREFIX, Admin, Operator, Room, Time
+from verglas.server.api.given import PREFIX, Admin, Operator, Room
 from verglas.service.views import CameraStatus, Training
-from verglas.service.views.base import Form
+from verglas.service.views.base import Form, Moment
 from verglas.surface import State
 
 router = APIRouter(prefix=PREFIX, tags=["cameras"])
@@ -27,7 +27,7 @@ class Correction(Form):
     """What a picture really shows."""
 
     state: State
-    time: Time | None = None
+    time: Moment | None = None
     """Of the picture that was looked at. By default, the latest."""
 
 

@@ -12,7 +12,6 @@ from pydantic import BaseModel
 from pydantic_core import to_json
 
 from verglas.errors import VerglasError
-from verglas.readings.zones import zone_named
 from verglas.service.room import ControlRoom
 from verglas.tabletext import csv_text
 
@@ -72,7 +71,7 @@ class Csv(Response):
             name, frame = f"{room.exercise}-{name}", frame.with_columns(exercise=pl.lit(room.exercise))
         if credits := room.settings.credits:
             frame = frame.with_columns(credit=pl.lit("; ".join(credits)))
-        text = csv_text(frame, zone=zone_named(room.settings.timezone).name)
+        text = csv_text(frame, zone=room.settings.timezone)
         return cls(text, headers={"Content-Disposition": f'attachment; filename="{name}.csv"'})
 
     @classmethod

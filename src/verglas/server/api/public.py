@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, Depends, HTTPException, Request, Response
 from starlette.routing import compile_path
 
 from verglas.outputs import atom, cap, geojson
@@ -27,6 +27,13 @@ def _gives(media_type: str) -> dict[str, Any]:
     return {"response_class": Response, "responses": {200: {"content": {media_type: {}}}}}
 
 
+async def _is_current(room: Room) -> None:
+    """A fresh list that lacks the newest alerts would pass for an all-clear."""
+    if not room.health().ok:
+        detail = "The service cannot store or refresh its alerts just now. This is no all-clear."
+        raise HTTPException(503, detail, {"Retry-After": "5"})
+
+
 def _cap(request: Request, room: Room, id: str, identifier: str | None = None) -> Response:
     content = room.publications.cap(id, identifier, to_stranger=CALLER_KEY not in request.scope)
     return Response(content, media_type=cap.MEDIA_TYPE)
@@ -44,14 +51,14 @@ def cap_message(id: str, identifier: str, request: Request, room: Room) -> Respo
     return _cap(request, room, id, identifier)
 
 
-@router.get(_INDEX, **_gives(atom.MEDIA_TYPE))
+@router.get(_INDEX, dependencies=[Depends(_is_current)], **_gives(atom.MEDIA_TYPE))
 def cap_index(request: Request, room: Room) -> Response:
     """The latest CAP message of each published alert, with the cancellations of the last six hours."""
     address = (room.settings.server.public_url or str(request.base_url)).rstrip("/") + PREFIX
     return Response(room.publications.atom(address), media_type=atom.MEDIA_TYPE)
 
 
-@router.get(_SITUATIONS, **_gives(_XML))
+@router.get(_SITUATIONS, dependencies=[Depends(_is_current)], **_gives(_XML))
 def situations(room: Room) -> Response:
     """The published alerts that are in force, as a DATEX II v3 snapshot."""
     return Response(room.publications.datex(), media_type=_XML)

@@ -8,26 +8,27 @@ from fastapi import APIRouter, Depends, HTTPException, Query, Request
 
 from verglas.errors import VerglasError
 from verglas.readings import ReadOptions
-from verglas.server.api.given import PREFIX, Operator, Room, Text, Time
+from verglas.server.api.given import PREFIX, Operator, Room, Text
 from verglas.server.bodies import BODY_KEY
 from verglas.server.packing import check_packed
 from verglas.service.views import Receipt
+from verglas.service.views.base import Moment
 
 T = TypeVar("T")
 router = APIRouter(prefix=PREFIX, tags=["uploads"])
 
 _FILE = {"schema": {"type": "string", "format": "binary"}}
-_RECORDS = {
-    "schema": {"type": "array", "items": {"type": "object"}},
-    "example": [{"station": "A1", "time": "2026-01-15T03:00:00+02:00", "surface_temp_c": -0.4}],
-}
+_RECORDS = {"schema": {"type": "array", "items": {"type": "object"}}}
+_READING = {"station": "A1", "time": "2026-01-15T03:00:00+02:00", "surface_temp_c": -0.4}
 
 
 def _takes(content: dict[str, Any]) -> dict[str, Any]:
     return {"requestBody": {"required": True, "content": content}}
 
 
-TAKES_TABLE = _takes({"application/json": _RECORDS, "text/csv": _FILE, "application/octet-stream": _FILE})
+_TABLE = {"application/json": _RECORDS, "text/csv": _FILE, "application/octet-stream": _FILE}
+TAKES_TABLE = _takes(_TABLE)
+_TAKES_LOG = _takes(_TABLE | {"application/json": _RECORDS | {"example": [_READING]}})
 
 
 async def with_upload(request: Request, take: Callable[[bytes], T]) -> T:
@@ -65,7 +66,7 @@ async def _options(
 Options = Annotated[ReadOptions, Depends(_options)]
 
 
-@router.post("/readings", openapi_extra=TAKES_TABLE)
+@router.post("/readings", openapi_extra=_TAKES_LOG)
 async def upload_readings(request: Request, room: Room, by: Operator, options: Options) -> Receipt:
     """A station log, in any format that the commands read. Sending it again changes nothing."""
     return await with_upload(request, lambda content: room.intake.readings(content, by, options))
@@ -83,7 +84,7 @@ async def upload_picture(
     request: Request,
     room: Room,
     by: Operator,
-    time: Annotated[Time | None, Query(description="When it was taken.")] = None,
+    time: Annotated[Moment | None, Query(description="When it was taken.")] = None,
 ) -> Receipt:
     """A picture from the site's camera."""
     return await with_upload(request, lambda content: room.intake.picture(id, content, by, time))

@@ -3,13 +3,13 @@
 from datetime import datetime
 from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import Field, StrictFloat
 
 from verglas.service.views.base import Form, Moment, View
 from verglas.service.views.decisions import RequestKey, Words
 
 Value = str | float
-Facts = Annotated[dict[Words, Words | float], Field(max_length=100)]
+Facts = Annotated[dict[Words, Words | StrictFloat], Field(max_length=100)]
 
 
 class NewIncident(Form):
