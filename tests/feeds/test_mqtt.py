@@ -59,6 +59,7 @@ def reader(tmp_path_factory):
         {"date": "2026-01-10", "data": [{"time": "03:00:00Z", "surface_temp_c": -5}]},
         # None of these other times is that of the reading.
         {"time": EPOCH, "surface_temp_c": -5, "rxInfo": [{"time": EPOCH + 36_000, "rssi": -50}]},
+        {"time": EPOCH, "surface_temp_c": -5, "forecast": [{"time": EPOCH + 60, "surface_temp_c": 9}]},
         {"timestamp": EPOCH + 36_000, "readings": [{"time": EPOCH, "surface_temp_c": -5}]},
         {"time": EPOCH + 36_000, "data": {"timestamp": EPOCH, "surface_temp_c": -5}},
         b'\xef\xbb\xbf{\r\n "time": 1768014000,\r\n "surface_temp_c": -5, "air_temp_c": NaN\r\n}\0',

@@ -79,7 +79,7 @@ class Unpacker:
                 )
 
     def _holds_readings(self, name: str, value: Any) -> bool:
-        if not isinstance(value, dict | list) or name in self.kept_whole:
+        if not isinstance(value, dict | list) or name in self.kept_whole or "forecast" in name.lower():
             return False
         objects = [value] if isinstance(value, dict) and _ENVELOPES.fullmatch(f"{name}.") else value
         return _are_objects(objects) and any(
