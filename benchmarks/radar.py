@@ -113,6 +113,7 @@ def teconer(_):
             beside = f"commonest label {rows['commonest label']['accuracy']:.3f} / 0"
             report("  accuracy / wrongly dry / median delay", figure, beside)
             dry = result.decisions.filter(label="dry")
+            report("  labelled dry, but given as unknown", str(auto["doubted_dry"]), f"of {dry.height}")
             beside = f"share that was dry {(dry['truth'] == 'dry').mean():.3f}"
             figure = f"{dry['confidence'].mean():.3f} / {dry['confidence'].max():.3f}"
             report("  confidence in dry: mean / highest", figure, beside)

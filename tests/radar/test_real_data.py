@@ -28,6 +28,7 @@ def test_acconeer_early_sweeps_against_late(road):
     assert (len(model.channels), model.can_tell) == (62, ("dry", "wet", "water"))
     assert scores["accuracy"] >= 0.98
     assert scores["robustness"] >= 0.99
+    assert scores["doubted_dry"] == 0
     for channel in model.channels[::10]:
         late = road.filter(SWEEP >= 70).with_columns(pl.lit(0.0).alias(channel))
         assert (model.classify(late)["label"] == late["label"]).mean() > 0.95
@@ -45,6 +46,7 @@ def test_teconer_in_eight_time_blocks(folder):
     assert scores["robustness"] >= 0.98
     assert scores["true_changes"] == 14
     assert scores["missed_changes"] <= 2
+    assert scores["wrongly_dry"] == 0
 
 
 def test_a111_recording_equals_the_tidy_table(folder, road):

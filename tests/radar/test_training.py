@@ -90,7 +90,7 @@ def test_a_table_of_shuffled_samples_is_learnt_as_well_as_a_log():
     assert set(model.classify(samples(np.zeros(20)).with_columns(a=pl.col("a") + 5))["state"]) == {"unknown"}
 
 
-def test_a_dry_that_is_often_wrong_is_not_confident():
+def test_a_dry_that_is_usually_wrong_is_not_given_as_the_state():
     def log(seed):
         is_dry = pl.Series(np.arange(3000) % 300 < 10)
         looks_dry = np.arange(3000) % 300 < 30
@@ -99,8 +99,15 @@ def test_a_dry_that_is_often_wrong_is_not_confident():
         return pl.DataFrame(values, list("abcd")).with_columns(label=label)
 
     model = radar.train(log(0), similarity="svm")
-    said_dry = model.classify(log(1)).with_columns(truth=log(1)["label"]).filter(label="dry")
-    assert set(said_dry["state"]) == {"dry"} and said_dry["confidence"].max() < 0.5
+    answers = model.classify(log(1)).with_columns(truth=log(1)["label"])
+    said_dry = answers.filter(label="dry")
+    assert said_dry.height > 250 and set(said_dry["state"]) == {"unknown"}
+    assert said_dry["reason"].str.starts_with("looks dry, but").all()
+    stream = model.stream()
+    pushed = [stream.push(sweep)[:4] for sweep in log(1).to_dicts()]
+    assert pushed == answers.select("label", "state", "confidence", "reason").rows()
+    scores = radar.evaluate(log(1), model).scores.row(-1, named=True)
+    assert (scores["wrongly_dry"], scores["doubted_dry"]) == (0, said_dry.height)
     assert said_dry["confidence"].mean() == pytest.approx((said_dry["truth"] == "dry").mean(), abs=0.05)
     assert "often called dry" in model.training["notes"][-1]
 

@@ -110,21 +110,29 @@ def evaluate(
     known = dict(zip(model.labels, model.states, strict=True)) if model else states
     is_dry = np.array([state is State.DRY for state in states_of(trial.labels, known)] + [False])
     decided = {name: np.empty(log.height, np.int64) for name in ("commonest label", *KINDS, "auto")}
+    said_dry = {name: np.zeros(log.height, np.bool_) for name in decided}
     shown, chosen = [], []
     for seen, rows in trial.parts(progress):
         given = states_in_use(states or {}, seen)
         fitted = model or train(seen, similarity=similarity, channels=trial.channels, states=given, seed=seed)
         chosen.append(f"{fitted.similarity.name} with {fitted.smoothings['auto'].kind}")
-        decided["commonest label"][rows] = np.bincount(label_codes(seen["label"], trial.labels, -1)).argmax()
+        commonest = np.bincount(label_codes(seen["label"], trial.labels, -1)).argmax()
+        decided["commonest label"][rows], said_dry["commonest label"][rows] = commonest, is_dry[commonest]
         for name in (*KINDS, "auto"):
             answers = fitted.stream(name).extend(trial.log[rows], "probabilities")
             codes = label_codes(answers["label"], trial.labels, DECLINED)
             decided[name][rows] = np.where(answers["confidence"].to_numpy() > 0, codes, DECLINED)
+            said_dry[name][rows] = (answers["state"] == State.DRY.value).to_numpy()
         shown.append(answers.with_columns(row=rows))
 
     not_dry = (trial.truth >= 0) & ~is_dry[trial.truth]
     scores = [
-        {"smoothing": name, **trial.scores(codes), "wrongly_dry": int((is_dry[codes] & not_dry).sum())}
+        {
+            "smoothing": name,
+            **trial.scores(codes),
+            "wrongly_dry": int((said_dry[name] & not_dry).sum()),
+            "doubted_dry": int((is_dry[codes] & ~said_dry[name]).sum()),
+        }
         for name, codes in decided.items()
     ]
     decisions = (

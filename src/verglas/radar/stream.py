@@ -30,19 +30,27 @@ _REASONS = {
     Finding.UNTIMED: "no readable time",
 }
 _HELD = "last answer held"
-# By finding, then by whether an answer was given.
-_WORDING = [
-    (reason, reason if finding <= Finding.MENDED else f"{reason}; {_HELD}")
-    for finding, reason in _REASONS.items()
-]
+_DOUBTFUL = "looks dry, but that is likelier wrong than right"
+_DECLINING, _ANSWERING, _DOUBTING = range(3)
 _VALUES_AT_ONCE = 500_000
+
+
+def _wordings(finding: Finding) -> tuple[str | None, str | None, str]:
+    """The reason shown when declining, when answering, and when doubting a dry."""
+    reason = _REASONS[finding]
+    beside = reason if finding <= Finding.MENDED else f"{reason}; {_HELD}"
+    return reason, beside, f"{_DOUBTFUL}; {beside}" if beside else _DOUBTFUL
+
+
+_WORDING = [_wordings(finding) for finding in Finding]
 
 
 class Decision(NamedTuple):
     """The answer to one reading.
 
     Where the model declines, ``state`` is unknown, ``confidence`` is 0 and ``reason`` says why. A reason
-    beside an answer says that the reading was mended, or filtered out and the last answer held.
+    beside an answer says that the reading was mended, or filtered out and the last answer held. A dry that
+    is likelier wrong than right keeps its label and confidence, but its state is unknown.
     """
 
     label: str | None
@@ -101,6 +109,7 @@ class Stream:
         self._history = fresh_history(len(model.channels))
         self._smoother = Smoother(smoothing, model.states, model.screen.step_s)
         self._one = _Pass(self, 1)
+        self._dry_labels = [label for label, state in enumerate(model.states) if state is State.DRY]
         self._untimed_readings = 0
         self._recording: object = None
         # A label of the user's own that reads "unknown" must not look like declining to answer.
@@ -143,9 +152,12 @@ class Stream:
 
         choice, wording, states = one.choices.item(), _WORDING[one.findings.item()], model.states
         if choice == DECLINED:
-            return Decision(self._declined, State.UNKNOWN, 0.0, wording[0], [], states)
+            return Decision(self._declined, State.UNKNOWN, 0.0, wording[_DECLINING], [], states)
         shares = one.probabilities.tolist()[0]
-        return Decision(model.labels[choice], states[choice], shares[choice], wording[1], shares, states)
+        state, reason = states[choice], wording[_ANSWERING]
+        if state is State.DRY and sum([shares[label] for label in self._dry_labels]) < 0.5:
+            state, reason = State.UNKNOWN, wording[_DOUBTING]
+        return Decision(model.labels[choice], state, shares[choice], reason, shares, states)
 
     def extend(self, log: pl.DataFrame, detail: Detail = "answer") -> pl.DataFrame:
         """Answer the rows of a log in the order given, exactly as ``push`` would. See ``Model.classify``."""
@@ -189,12 +201,15 @@ class Stream:
     def _decisions(self, many: _Pass) -> list[pl.Series]:
         """The columns of `Decision`. Declining is -1, and so picks the last entry of each list."""
         choices, answered = many.choices, many.choices != DECLINED
+        dry_share = sum(many.probabilities[:, label] for label in self._dry_labels)
+        doubted = np.isin(choices, self._dry_labels) & (dry_share < 0.5)
+        manner = np.select([doubted, answered], [_DOUBTING, _ANSWERING], _DECLINING)
         states = pl.Series("state", [state.value for state in (*self.model.states, State.UNKNOWN)])
         reasons = pl.Series("reason", [reason for wordings in _WORDING for reason in wordings])
         confidence = many.probabilities[np.arange(len(choices)), choices]
         return [
             pl.Series("label", [*self.model.labels, self._declined]).gather(choices),
-            states.gather(choices),
+            states.gather(np.where(doubted, DECLINED, choices)),
             pl.Series("confidence", np.where(answered, confidence, 0.0)),
-            reasons.gather(2 * many.findings + answered),
+            reasons.gather(len(_WORDING[0]) * many.findings + manner),
         ]

@@ -61,7 +61,8 @@ def train(
     if (trust := best.smoothings["auto"].dry_trust) < _LOW_TRUST:
         notes.append(
             f"Held-out readings were often called dry when they were not, so dry's confidence is at most "
-            f"{trust:.2f}. Add readings of dry and of the surfaces most like it."
+            f"{trust:.2f}, and under 0.5 its state is unknown. Add readings of dry and of the surfaces most "
+            "like it."
         )
     training = {
         **period_of(log),

@@ -74,14 +74,16 @@ class Radars:
 def _verdict(stream: "Stream", sweeps: pl.DataFrame) -> Evidence | None:
     if sweeps.height > _SWEEPS_LOOKED_AT:
         stream.extend(sweeps[:-_SWEEPS_LOOKED_AT])
-    evidence = None
+    evidence, state_of = None, dict(zip(stream.model.labels, stream.model.states, strict=True))
     for sweep in sweeps.tail(_SWEEPS_LOOKED_AT).iter_rows(named=True):
         answer = stream.push(sweep, sweep["time"], saturated=bool(sweep.get("saturated")))
-        if answer.state is State.UNKNOWN:
+        # By the label, since fusion takes a doubted dry as evidence of the likeliest other state.
+        state = state_of[answer.label] if answer.label and answer.confidence else State.UNKNOWN
+        if state is State.UNKNOWN:
             reason = answer.reason or f"reads '{answer.label}', which is no known state"
             evidence = Evidence(Source.RADAR, sweep["time"], State.UNKNOWN, reason=reason)
         elif not answer.held:
             chances = answer.probabilities
             chances.pop(State.UNKNOWN, None)
-            evidence = Evidence(Source.RADAR, sweep["time"], answer.state, chances, answer.reason or "")
+            evidence = Evidence(Source.RADAR, sweep["time"], state, chances, answer.reason or "")
     return evidence
