@@ -15,7 +15,7 @@ from distributed import Client
 from verglas.camera import Road, classify_frames
 from verglas.camera.sources import Frame
 from verglas.errors import VerglasError
-from verglas.workers import ClusterTrouble, Tls, addresses, connect, in_order, remote
+from verglas.workers import ClusterTrouble, SentOnce, Tls, addresses, connect, in_order, remote
 
 
 def test_work_runs_in_other_processes_and_its_errors_come_back_whole(cluster):
@@ -26,22 +26,25 @@ def test_work_runs_in_other_processes_and_its_errors_come_back_whole(cluster):
     assert not isinstance(raised.value, ClusterTrouble)
 
 
-def test_a_killed_worker_loses_nothing_and_gets_the_model_once_in_each_life(own_rig, model, jpeg, free_port):
+def test_the_last_worker_may_die_and_a_later_one_finishes_its_work(
+    own_rig, model, jpeg, tmp_path, eventually
+):
     rig = own_rig()
-    (first,) = rig.add_workers(1, "--worker-port", free_port)
-    frames = [Frame(f"{n}.jpg", jpeg(("dry", "wet", "snow")[n % 3], n)) for n in range(40)]
-
-    under_way = []
+    (first,) = rig.add_workers()
+    frames = [Frame(f"{n}.jpg", jpeg(("dry", "wet", "snow")[n % 3], n)) for n in range(20)]
+    begun, under_way = tmp_path / "begun", []
+    # Like a first picture, it is asked again of the worker that was sent what it needs.
+    hang_once = "path.exists() or (path.touch(), sleep(600))"
 
     def eventful():
-        yield from frames[:20]
-        # Stopped first, so that it surely dies with work in hand, and with the only copy of the model.
-        first.send_signal(signal.SIGSTOP)
-        under_way.append(cluster.submit(abs, -1))
+        yield from frames[:10]
+        names = {"path": begun, "sleep": time.sleep, "needed": SentOnce()}
+        under_way.append(cluster.submit(eval, hang_once, names))
+        eventually(begun.exists)
         first.kill()
         first.wait()
-        rig.add_workers(1, "--worker-port", free_port)
-        yield from frames[20:]
+        rig.add_workers()
+        yield from frames[10:]
 
     def answers(results):
         return [(each.frame.source, each.verdict.state, each.verdict.probabilities) for each in results]
@@ -50,8 +53,8 @@ def test_a_killed_worker_loses_nothing_and_gets_the_model_once_in_each_life(own_
         assert answers(classify_frames(eventful(), model, executor=cluster)) == answers(
             classify_frames(frames, model)
         )
-        assert under_way[0].result() == 1
-        assert cluster.deliveries["CameraModel", f"tcp://127.0.0.1:{free_port}"] == 2
+        assert under_way[0].result(60) is True
+        assert [sent for (kind, _), sent in cluster.deliveries.items() if kind == "CameraModel"] == [1, 1]
 
 
 def test_each_worker_gets_the_model_once(cluster, model, jpeg):
@@ -100,17 +103,21 @@ def test_a_closed_port_and_a_silent_one_are_no_scheduler(free_port):
 
 
 def test_work_that_kills_its_workers_is_not_tried_for_ever(own_rig, monkeypatch):
-    monkeypatch.setenv("DASK_DISTRIBUTED__SCHEDULER__ALLOWED_FAILURES", "0")
+    monkeypatch.setenv("DASK_DISTRIBUTED__SCHEDULER__ALLOWED_FAILURES", "1")
+    monkeypatch.setattr("verglas.workers.cluster._MOST_DEATHS", 0)
     rig = own_rig()
-    rig.add_workers()
-    with connect(rig.address) as cluster, pytest.raises(ClusterTrouble, match="died on the same piece"):
-        cluster.submit(os._exit, 1).result(60)
+    rig.add_workers(3)
+    with connect(rig.address) as cluster:
+        # The first is new to Dask on each worker, which must be sent what it needs.
+        for names in ({"needed": SentOnce()}, {}):
+            with pytest.raises(ClusterTrouble, match="died on the same piece"):
+                cluster.submit(eval, "__import__('os')._exit(1)", names).result(60)
 
 
 def test_a_scheduler_that_has_no_workers_or_loses_them_or_falls_silent(own_rig):
     rig = own_rig()
     with pytest.raises(ClusterTrouble, match="has no workers"):
-        connect(rig.address, patience_s=6)
+        connect(rig.address, patience_s=3)
 
     for fail, message in [
         (lambda worker: worker.kill(), "has no workers"),

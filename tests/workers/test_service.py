@@ -79,6 +79,8 @@ def test_trouble_shows_and_no_picture_is_lost(watched, own_rig, free_port, jpeg,
         assert room.send(jpeg("wet")) == ("wet", "cluster")
 
         worker.send_signal(SIGSTOP)
-        monkeypatch.setattr(picture_workers, "PATIENCE_S", 0.5)
+        monkeypatch.setattr(picture_workers, "PATIENCE_S", 1)
         assert room.send(jpeg("snow", 1)) == ("snow", "here")
-        eventually(lambda: "this machine" in room.banner())
+        # The scheduler will list it for minutes yet, and the service must not trust it again meanwhile.
+        eventually(lambda: "does not answer" in room.banner())
+        assert not room.connected()

@@ -29,6 +29,8 @@ _LOOK_EVERY_S = 0.5
 _CLOSING_S = 2
 # While a thread works on one call, others are on their way there and back.
 _CALLS_PER_THREAD = 3
+# As Dask's own ``allowed-failures``, whose count starts anew whenever a call is asked again.
+_MOST_DEATHS = 3
 _LOST = (OSError, TimeoutError)
 
 
@@ -47,6 +49,7 @@ class Cluster(Executor):
         self._delivered_at: dict[str, dict[str, float]] = defaultdict(dict)
         self._doors: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._calls: set[asyncio.Task[Any]] = set()
+        self._alive: set[str] = set()
         self._client: Any = None
         self._loop = asyncio.new_event_loop()
         # Dask logs a traceback for each failure that is told here in a sentence, and for its own timers.
@@ -109,33 +112,42 @@ class Cluster(Executor):
                 f"{' and the certificates' if self.address.startswith('tls') else ', and whether it wants tls://'}."
             ) from error
         deadline = time.monotonic() + wait_s
-        while not await self._count_threads() and time.monotonic() < deadline:
+        while not await self._workers() and time.monotonic() < deadline:
             await asyncio.sleep(0.1)
-        if not await self._count_threads():
+        if not await self._workers():
             raise ClusterTrouble(self._no_workers)
         await self._check_workers()
 
-    async def _count_threads(self) -> int:
+    async def _workers(self) -> set[str]:
+        """The addresses of those that the scheduler takes to be alive."""
         try:
-            threads = sum((await asyncio.wait_for(self._client.nthreads(), self._patience_s)).values())
+            threads = await asyncio.wait_for(self._client.nthreads(), self._patience_s)
         except Exception as error:
             raise ClusterTrouble(self._scheduler_lost) from error
-        self.appetite = max(1, _CALLS_PER_THREAD * threads)
-        return threads
+        self.appetite = max(1, _CALLS_PER_THREAD * sum(threads.values()))
+        self._alive = set(threads)
+        return self._alive
 
     async def _check_workers(self) -> None:
-        """Name a worker that is set up wrongly. One that is merely gone is Dask's to deal with."""
-        replies = {}
-        with suppress(*_LOST):
+        for trouble in await asyncio.gather(*map(self._trouble_with, await self._workers())):
+            if trouble:
+                raise ClusterTrouble(trouble)
+
+    async def _trouble_with(self, worker: str) -> str | None:
+        """A worker may be set up wrongly, or hang. One that is merely gone is Dask's to deal with."""
+        try:
             async with asyncio.timeout(self._patience_s):
-                replies = await self._on_workers(None, remote.check, remote.versions())
-        for worker, reply in replies.items():
-            if isinstance(reply, ImportError | ClusterTrouble):
-                fault = reply if isinstance(reply, ClusterTrouble) else f"cannot load this Verglas ({reply})"
-                raise ClusterTrouble(
-                    f"The worker {worker} {fault}. Install the same versions on every worker as here "
-                    f"(verglas[cluster] {remote.versions()['verglas']}), and start it again."
-                )
+                reply = (await self._on_workers([worker], remote.check, remote.versions()))[worker]
+        except _LOST:
+            is_listed = worker in await self._workers()
+            return f"The worker {worker} does not answer. End it, or start it again." if is_listed else None
+        if not isinstance(reply, ImportError | ClusterTrouble):
+            return None
+        fault = reply if isinstance(reply, ClusterTrouble) else f"cannot load this Verglas ({reply})"
+        return (
+            f"The worker {worker} {fault}. Install the same versions on every worker as here "
+            f"(verglas[cluster] {remote.versions()['verglas']}), and start it again."
+        )
 
     async def _on_workers(
         self, workers: list[str] | None, function: Callable[..., None], *arguments: Any
@@ -149,7 +161,7 @@ class Cluster(Executor):
         try:
             while time.monotonic() - staffed_at < self._patience_s:
                 await asyncio.sleep(_LOOK_EVERY_S)
-                if await self._count_threads():
+                if await self._workers():
                     staffed_at = time.monotonic()
                 await self._take_back([key for key in self._delivered_at if key not in self._packer.parcels])
             self.give_up(self._no_workers)
@@ -181,24 +193,42 @@ class Cluster(Executor):
 
     async def _reply(self, parcel: Parcel) -> bytes:
         order = remote.order(remote.call, remote.versions(), parcel.content, parcel.needs)
-        where: dict[str, Any] = {}
+        supplied: list[str] = []
         while True:
             asked_at = time.monotonic()
             try:
-                reply = await self._client.submit(pickle.loads, order, pure=False, **where)
+                reply = await self._ask(order, supplied[-1] if supplied else None)
                 if not isinstance(reply, remote.Lacking):
                     return reply
                 await self._deliver(reply, asked_at)
             except KilledWorker as error:
-                raise ClusterTrouble(
-                    f"Several workers died on the same piece of work, last {error.last_worker.address}. "
-                    "See their logs: they may need more memory."
-                ) from error
+                raise _deadly(error.last_worker.address) from error
             except Exception as error:
-                await self._count_threads()
                 await self._check_workers()
                 raise ClusterTrouble(f"{self.address}: the cluster failed ({error!r}).") from error
-            where = {"workers": [reply.worker], "allow_other_workers": True}
+            supplied.append(reply.worker)
+            if len(supplied) > _MOST_DEATHS:
+                # One that was supplied twice has started again at its old address.
+                deaths = len(supplied) - len(await self._workers() & set(supplied))
+                if deaths > _MOST_DEATHS:
+                    raise _deadly(supplied[-2])
+
+    async def _ask(self, order: bytes, worker: str | None) -> bytes | remote.Lacking:
+        """``worker`` is preferred, or one call might wait while every worker in turn is supplied."""
+        submit = partial(self._client.submit, pickle.loads, order, pure=False)
+        if worker:
+            answer = asyncio.ensure_future(submit(workers=[worker], allow_other_workers=True))
+            try:
+                # If it dies as the last worker, Dask gives its calls to none that joins later.
+                while True:
+                    await asyncio.wait([answer], timeout=2 * _LOOK_EVERY_S)
+                    if answer.done():
+                        return answer.result()
+                    if worker not in self._alive:
+                        break
+            finally:
+                answer.cancel()
+        return await submit()
 
     async def _deliver(self, lacking: remote.Lacking, asked_at: float) -> None:
         worker = lacking.worker
@@ -240,6 +270,13 @@ class Cluster(Executor):
     @property
     def _scheduler_lost(self) -> str:
         return f"{self.address}: the scheduler has stopped answering. Start it again."
+
+
+def _deadly(worker: str) -> ClusterTrouble:
+    return ClusterTrouble(
+        f"Several workers died on the same piece of work, last {worker}. "
+        "See their logs: they may need more memory."
+    )
 
 
 def _security(address: str, tls: Tls) -> Security:
