@@ -166,6 +166,15 @@ def test_an_open_alert_is_renewed_but_lapses_over_a_long_stop(serve, fetch):
     assert fetch(stranger, FEEDS[1]).find("{*}situation").get("id") == alert_id
 
 
+def test_snow_on_an_icy_road_is_published_within_half_an_hour(serve, fetch):
+    served = serve(sites=SITES, outputs={"public": OPEN["public"] | {"approval": False}})
+    kinds = []
+    for minutes, reading in ((0, ICY), (10, (-1.6, "snow")), (20, (-1.7, "snow"))):
+        report(served, minutes, a=reading)
+        kinds += texts(fetch(served.stranger(), FEEDS[1]), "weatherRelatedRoadConditionType")
+    assert kinds == ["freezingOfWetRoads", "freezingOfWetRoads", "snowOnTheRoad"]
+
+
 def test_silence_has_valid_cap_which_is_never_public(serve, fetch):
     served = serve(sites=SITES, outputs={"public": OPEN["public"] | {"approval": False}})
     report(served, a=(9, "dry"), b=(9, "dry"))
@@ -177,6 +186,9 @@ def test_silence_has_valid_cap_which_is_never_public(serve, fetch):
         assert served.stranger().get(cap(alert.id)).status_code == 404
         assert operator.post(f"/api/v1/alerts/{alert.id}/publish").status_code == 409
     assert fetch(operator, FEEDS[0]).find("{*}entry") is None
+    report(served, 1, a=(9.1, "dry"), b=(9.1, "dry"))
+    page = operator.get("/alerts").text
+    assert "Ended at" in page and "All-clear at" not in page
 
 
 def test_a_failing_service_shows_strangers_neither_an_empty_list_nor_its_database(serve):

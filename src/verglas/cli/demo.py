@@ -1,5 +1,6 @@
 """``verglas demo``."""
 
+from contextlib import suppress
 from typing import Annotated
 
 import typer
@@ -32,7 +33,7 @@ def demo(
     if hasattr(signal, "SIGHUP"):
         signal.signal(signal.SIGHUP, signal.default_int_handler)
 
-    with running_demo() as room:
+    with suppress(KeyboardInterrupt), running_demo() as room:
         app = create_app(room, open_to_all=True)
         mount(app, room)
         serve(app, host="127.0.0.1", port=port, on_ready=announce)

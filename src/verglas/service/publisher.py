@@ -1,12 +1,12 @@
 """Which alerts are published, and when each gets a further bulletin."""
 
 from collections.abc import Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import partial
 from urllib.parse import urlsplit
 
 from verglas.network.episodes import Episode
-from verglas.network.terms import AlertKind, Change
+from verglas.network.terms import AlertKind, Change, Level
 from verglas.outputs.bulletins import VALID_FOR, Bulletin
 from verglas.outputs.messages import MessageType
 from verglas.service.followers import Draft
@@ -14,7 +14,7 @@ from verglas.service.messaging import Composer
 from verglas.service.situation import Situation
 from verglas.store.ledger import Ledger
 
-_RENEW_AFTER = VALID_FOR / 2
+_RENEW_AFTER, _NEW_CAUSE_AFTER = VALID_FOR / 2, timedelta(minutes=30)
 
 
 class Publisher:
@@ -65,7 +65,10 @@ class Publisher:
             # After a long stop or a restore, only fresh readings bring an alert back.
             is_free = not is_ice or (episode.is_confirmed and not self._needs_approval)
             return self.opening(episode) if is_free else None
-        is_stale = is_ice and now - last.message.timestamp >= _RENEW_AFTER
+        # The cause is DATEX II's type of situation. The wait keeps sleet from sending one after another.
+        has_new_cause = episode.level is Level.DANGER and episode.cause != last.message.after.cause
+        lasts = _NEW_CAUSE_AFTER if has_new_cause else _RENEW_AFTER
+        is_stale = is_ice and now - last.message.timestamp >= lasts
         return "update" if is_stale or any(event.change is Change.UPDATED for event in episode.news) else None
 
     def _written(self, bulletins: Sequence[Bulletin], ended: set[str]) -> None:

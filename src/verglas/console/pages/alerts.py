@@ -126,16 +126,17 @@ def _timing(visit: Visit, alert: Alert) -> str | None:
 
 
 def standing(visit: Visit, alert: Alert) -> str:
-    """Where an alert stands, in words. One that was closed by hand had no all-clear."""
+    """Where an alert stands, in words. Only readings that end an ice alert give an all-clear."""
     if alert.cleared_by:
         return f"Closed by {alert.cleared_by} at {visit.clock(alert.cleared_at)}"
+    has_thawed = alert.kind is AlertKind.ICE and alert.site_id in visit.sites
     return {
         AlertStatus.ESCALATED: f"Escalated at {visit.clock(alert.escalated_at)}",
         AlertStatus.RAISED: "Unanswered",
         AlertStatus.ACKNOWLEDGED: f"Acknowledged by {alert.acknowledged_by} "
         f"at {visit.clock(alert.acknowledged_at)}",
         AlertStatus.SNOOZED: f"Snoozed until {visit.clock(alert.snoozed_until)}",
-        AlertStatus.CLEARED: f"All-clear at {visit.clock(alert.cleared_at)}",
+        AlertStatus.CLEARED: f"{'All-clear' if has_thawed else 'Ended'} at {visit.clock(alert.cleared_at)}",
     }[alert.status]
 
 
