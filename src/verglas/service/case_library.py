@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Callable
-from pathlib import Path
 from threading import RLock
 from typing import TYPE_CHECKING, Any
 
@@ -10,6 +9,7 @@ import polars as pl
 
 from verglas.errors import VerglasError
 from verglas.service.case_fields import as_case, as_query, case_id, fields_of
+from verglas.service.data_folder import case_base_path
 from verglas.service.settings import Settings
 from verglas.service.uploads import as_file, without_path
 from verglas.service.views import (
@@ -28,11 +28,6 @@ if TYPE_CHECKING:
 _CASES_SHOWN, _RESPONSES_SHOWN = 5, 8
 _NO_BASE = "There are no past cases yet. Import an accident file, or close an incident."
 _log = logging.getLogger(__name__)
-
-
-def case_base_path(settings: Settings) -> Path:
-    """Where the room's case base is, or will be."""
-    return settings.cases or settings.data / "cases.verglas"
 
 
 class CaseLibrary:
