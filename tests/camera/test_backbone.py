@@ -2,6 +2,7 @@ import os
 import pickle
 import subprocess
 import sys
+from hashlib import sha256
 
 import numpy as np
 import onnx
@@ -76,6 +77,18 @@ def test_a_folder_of_weights_works_and_a_damaged_cache_mends_itself(default, pic
     monkeypatch.setenv("VERGLAS_CACHE", str(tmp_path))
     np.testing.assert_array_equal(backbone.load_backbone(tmp_path).patches(picture), expected)
     assert kept.stat().st_size > 20e6
+
+
+@pytest.mark.parametrize(("old", "new"), [(LAYERS, backbone.LAYERS), (backbone.LAYERS, LAYERS)])
+def test_the_graph_of_other_layers_stands_in_for_the_weights(
+    weights, picture, old, new, tmp_path, monkeypatch
+):
+    graph = dinov2_graph(weights, 16, old, int8=True)
+    (tmp_path / "dinov2-small-1.graph").write_bytes(sha256(graph).digest() + graph)
+    expected = backbone.Backbone(dinov2_graph(weights, 16, new, int8=True)).patches(picture)
+    monkeypatch.setenv("VERGLAS_CACHE", str(tmp_path))
+    monkeypatch.delattr(backbone, "published_weights")
+    np.testing.assert_array_equal(backbone.load_backbone(layers=new).patches(picture), expected)
 
 
 def test_a_model_travels_with_its_backbone(default, picture, monkeypatch):

@@ -25,7 +25,7 @@ PATCHES = 16
 SIDE = 14 * PATCHES
 _WEIGHTS_FILE = "model.safetensors"
 # A change to the graph needs a new name here, or an earlier release's graph is used.
-_GRAPH_FILE = "dinov2-small-1-layers-{}.graph"
+_GRAPH_FILE = "dinov2-small-1{}.graph"
 _MEND = (
     f"Download https://huggingface.co/{NAME}/resolve/main/{_WEIGHTS_FILE} (88 MB) on any machine, put it in "
     "a folder, and name that folder with --weights or VERGLAS_WEIGHTS"
@@ -35,7 +35,7 @@ _MEND = (
 class Backbone(SentOnce):
     """DINOv2-small on one thread. Many threads may call it at once, which beats many threads in one call.
 
-    It travels to another process as its graph (23 MB), and needs no files or network there.
+    It travels to another process as its graph (25 MB), and needs no files or network there.
     """
 
     def __init__(self, graph: bytes) -> None:
@@ -61,7 +61,7 @@ class Backbone(SentOnce):
 def load_backbone(weights: str | Path | None = None, layers: tuple[int, ...] = LAYERS) -> Backbone:
     """The backbone, from a folder or a Hugging Face name. Without either, from the cache or ``NAME``."""
     folder = Path(os.environ.get("VERGLAS_CACHE") or user_cache_path("verglas"))
-    kept = folder / _GRAPH_FILE.format("-".join(map(str, layers)))
+    kept = folder / _GRAPH_FILE.format("-".join(map(str, ("-layers", *layers))))
     return _load(str(weights or os.environ.get("VERGLAS_WEIGHTS") or NAME), layers, kept)
 
 
@@ -69,20 +69,30 @@ def load_backbone(weights: str | Path | None = None, layers: tuple[int, ...] = L
 def _load(source: str, layers: tuple[int, ...], kept: Path) -> Backbone:
     if source != NAME:
         _weights_file(source)
-    with suppress(OSError):
-        content = kept.read_bytes()
-        if hashlib.sha256(content[32:]).digest() == content[:32]:
-            return Backbone(content[32:])
+    if graph := _kept_graph(kept):
+        return Backbone(graph)
 
-    from verglas.camera.graph import dinov2_graph
+    from verglas.camera.graph import dinov2_graph, with_layers
 
-    graph = dinov2_graph(published_weights(source), PATCHES, layers, int8=True)
+    # A machine without a network may have nothing but the graph that it built for another model's layers.
+    if other := next(filter(None, map(_kept_graph, kept.parent.glob(_GRAPH_FILE.format("*")))), None):
+        graph = with_layers(other, layers)
+    else:
+        graph = dinov2_graph(published_weights(source), PATCHES, layers, int8=True)
     # With nowhere to write, the graph is built again next time, which takes about a second.
     with suppress(OSError, VerglasError):
         kept.parent.mkdir(parents=True, exist_ok=True)
         with replacing(kept) as file:
             file.write(hashlib.sha256(graph).digest() + graph)
     return Backbone(graph)
+
+
+def _kept_graph(path: Path) -> bytes | None:
+    with suppress(OSError):
+        content = path.read_bytes()
+        if hashlib.sha256(content[32:]).digest() == content[:32]:
+            return content[32:]
+    return None
 
 
 def published_weights(source: str = NAME) -> dict[str, NDArray[Any]]:

@@ -1,11 +1,12 @@
 """DINOv2-small as an ONNX graph, built from its published weights without PyTorch."""
 
 from collections.abc import Mapping, Sequence
+from copy import deepcopy
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from onnx import TensorProto, helper, numpy_helper
+from onnx import TensorProto, helper, load_from_string, numpy_helper
 
 _PATCH = 14
 _HEADS = 6
@@ -37,6 +38,25 @@ def dinov2_graph(weights: Mapping[str, Array], patches: int, layers: Sequence[in
         opset_imports=[helper.make_opsetid("", 18), helper.make_opsetid(_RUNTIME_DOMAIN, 1)],
         ir_version=9,
     ).SerializeToString()
+
+
+def with_layers(graph: bytes, layers: Sequence[int]) -> bytes:
+    """A graph of ``dinov2_graph`` that gives other ``layers``, which takes no weights but its own."""
+    model = load_from_string(graph)
+    *nodes, joined = model.graph.node
+    encoder = [node for node in nodes if node.output[0] not in joined.input]
+    # A layer has two normalisations, and the first takes what the layer before it gave.
+    ends = [node.input[0] for node in encoder if node.op_type == "LayerNormalization"][2::2]
+    last = nodes[-1]
+    ends.append(last.input[0])
+    names = [f"layer{layer}" for layer in layers]
+    for layer, name in zip(layers, names, strict=True):
+        encoder.append(deepcopy(last))
+        encoder[-1].input[0], encoder[-1].output[0] = ends[layer - 1], name
+    joined.input[:] = names
+    model.graph.ClearField("node")
+    model.graph.node.extend([*encoder, joined])
+    return model.SerializeToString()
 
 
 class _Graph:
