@@ -34,6 +34,15 @@ def test_words_across_the_middle_are_a_notice_and_a_caption_is_none(pictures, en
     assert not has_notice(Look.at(lettered(street, box="black", down=0.06)))
 
 
+def test_a_sign_beside_the_road_is_no_notice(pictures):
+    for left, is_notice in ((1000, False), (560, True)):
+        image = Image.open(pictures / "street-masks/images/dry00001.jpg").resize((1280, 720))
+        pen = ImageDraw.Draw(image)
+        pen.rectangle((left - 10, 280, left + 190, 350), "#0050b0")
+        pen.text((left, 295), "Oulu 120", "white", ImageFont.load_default(42), stroke_width=1)
+        assert has_notice(Look.at(np.asarray(image))) == is_notice
+
+
 def test_streets_have_none(pictures):
     for path in sorted((pictures / "street-masks/images").iterdir())[::5]:
         assert not has_notice(Look.at(decode(path))), path

@@ -13,6 +13,8 @@ _FEWEST_STROKES = 5
 _HEIGHTS = range(6, 61)
 _QUIET_WITHIN = 5
 _QUIET = 0.15
+# Of the frame's width. Narrower words that keep to one side are a road sign's.
+_WIDEST_SIGN = 0.15
 
 
 def has_notice(look: Look) -> bool:
@@ -38,6 +40,8 @@ def _is_print(strokes: NDArray[np.bool_]) -> bool:
             first, last = np.quantile(np.nonzero(strokes[top:bottom])[1], (0.1, 0.9)).astype(int)
             counts = strokes[:, first : last + 1].sum(axis=1)
             beside = counts[: top + 1][-_QUIET_WITHIN:], counts[bottom - 1 :][:_QUIET_WITHIN]
-            if all(rows.min() <= _QUIET * counts[top:bottom].mean() for rows in beside):
+            width = strokes.shape[1]
+            across = first < width / 2 < last or last - first > _WIDEST_SIGN * width
+            if across and all(rows.min() <= _QUIET * counts[top:bottom].mean() for rows in beside):
                 return True
     return False
