@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from typing import Any, NamedTuple, Protocol
+from urllib.parse import quote_plus
 
 import polars as pl
 
@@ -120,7 +121,11 @@ class OpenMeteo:
         return FeedError(message)
 
     def _quoted(self, words: object) -> str:
-        return shortened(str(words).replace(self._key, "***") if self._key else words, 200)
+        """A server may repeat the key as it was meant, or as it was spelt in the address."""
+        text = str(words)
+        for spelling in (quote_plus(self._key), self._key) if self._key else ():
+            text = text.replace(spelling, "***")
+        return shortened(text, 200)
 
 
 class MetNorway:

@@ -277,6 +277,13 @@ def test_a_refused_key_is_said_but_not_shown(open_feed, run, providers, tmp_path
     assert b"right-key" not in (tmp_path / "cache").read_bytes()
 
 
+def test_a_key_is_hidden_as_the_address_spells_it_too(open_feed, run, providers):
+    providers.answer = 400, b'{"reason": "Bad query apikey=a%2Bb%2F+c%3D"}', {}
+    feed, _ = open_feed("open-meteo", key="a+b/ c=")
+    run(feed)
+    assert feed.trouble.endswith("Bad query apikey=***")
+
+
 def hourly(**changes):
     return lambda reply: (
         reply | {"hourly": reply["hourly"] | {n: f(reply["hourly"].get(n)) for n, f in changes.items()}}
