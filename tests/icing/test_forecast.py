@@ -217,6 +217,12 @@ def test_a_short_log_that_is_cooling_to_a_frost_is_never_called_free_of_ice(make
     assert "under a day of readings" in found["reason"]
 
 
+@pytest.mark.parametrize(("quarters", "is_said"), [(92, True), (95, False)])
+def test_a_history_some_minutes_short_of_a_day_counts_as_one(make_log, quarters, is_said):
+    found = site(make_log(np.linspace(12, 9, quarters + 1)))
+    assert ("under a day" in found["reason"]) == is_said
+
+
 def test_a_film_that_vanishes_in_a_frost_is_no_dry_road(make_log):
     def status(vanishes_below_c, **more):
         return site(make_log(COOLING - 3, water_film_mm=0.3 * (vanishes_below_c < COOLING - 3), **more))[

@@ -29,3 +29,13 @@ def test_a_wetted_road_is_urgent_though_every_other_has_moved_too(tmp_path, cloc
         assert send(-0.5, wet="s17")
         assert lanes.answers["s17"].forecast.status == "frozen"
         assert sum(answer.observed_at == clock.now for answer in lanes.answers.values()) == 5
+
+
+def test_one_reading_gives_an_all_clear_for_no_longer_than_it_gives_a_state(open_room, report):
+    room = open_room("mild", "icy")
+    report(room, mild=(9, "dry"), icy=(-1, "wet"))
+    assert [site.status for site in report(room, 45).sites] == ["frozen", "no ice"]
+    icy, mild = report(room, 1).sites
+    assert (icy.status, mild.status, mild.state) == ("frozen", "unknown", "unknown")
+    assert mild.reason == "stale: the last surface temperature is 46 min old"
+    assert room.sites.detail("mild").forecast == []

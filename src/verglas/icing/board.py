@@ -6,7 +6,7 @@ from itertools import compress
 import numpy as np
 import polars as pl
 
-from verglas.icing.arrays import Floats, Mask
+from verglas.icing.arrays import HOUR, Floats, Mask
 from verglas.icing.nowcast.first_day import is_first_day
 from verglas.icing.observations import Observations
 from verglas.icing.outlook import POSSIBLE_PROBABILITY, WARNING_PROBABILITY, Outlook, onset_minutes
@@ -56,7 +56,8 @@ class Board:
     def __init__(
         self, observations: Observations, issued: int, answered: Mask, drivers: dict[str, Floats]
     ) -> None:
-        self._first_day = is_first_day(observations, np.array([issued]))[answered]
+        # A feed's day of history falls some minutes short of 24 hours, which is not worth saying.
+        self._first_day = is_first_day(observations, np.array([issued + HOUR // 2]))[answered]
         self._newest, self._drivers = _newest_readings(observations, issued), _in_words(drivers)
 
     def of(self, outlook: Outlook) -> pl.DataFrame:

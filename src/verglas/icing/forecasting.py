@@ -60,12 +60,14 @@ def forecast(
     salt_g_m2: float = USUAL_G_M2,
     duration_model: "DurationModel | None" = None,
     longest_h: int = 48,
+    only_graver: bool = False,
 ) -> Forecast:
     """Forecast from the readings at or before ``at``, which is the newest reading's time unless given.
 
-    ``weather`` carries the forecast on to at most ``longest_h``, and a ``matrix`` adds advice. ``saltings``
-    that were logged, and one supposed everywhere at ``salt_at``, add columns and change no other. So does a
-    ``duration_model``: it says when the film will have frozen, and never delays a warning.
+    ``weather`` carries the forecast on to at most ``longest_h``, and with ``only_graver`` lowers none of the
+    nowcast's chances. A ``matrix`` adds advice. ``saltings`` that were logged, and one supposed everywhere at
+    ``salt_at``, add columns and change no other. So does a ``duration_model``: it says when the film will
+    have frozen, and never delays a warning.
     """
     model = model or default_model()
     log = up_to(in_order(log), at)
@@ -74,7 +76,7 @@ def forecast(
     if lessons and lessons.day > issued // DAY:
         raise VerglasError("These lessons were learnt after the issue time. Learn them for that time.")
     history = _HISTORY_WITH_LESSONS if lessons else HISTORY
-    observations = Observations.of(_recent_enough(log, issued - history), stations)
+    observations = Observations.of_ordered(_recent_enough(log, issued - history), stations)
     nowcaster, timeline = Nowcaster(observations, model, lessons), Timeline(np.array([issued]))
     salted = notes = None
     if saltings is not None or salt_at is not None:
@@ -86,9 +88,11 @@ def forecast(
         from verglas.icing.whole_night.extension import Extension
         from verglas.icing.whole_night.notes import weather_notes
 
-        extension = Extension.of(observations, weather, stations, saltings=salted, longest_h=longest_h)
+        extension = Extension.of(
+            observations, weather, stations, saltings=salted, longest_h=longest_h, only_graver=only_graver
+        )
         nowcast, outlook = with_weather(nowcaster, timeline, extension)
-        notes = None if weather is None else weather_notes(extension, outlook)
+        notes = None if weather is None else weather_notes(extension, nowcast, outlook)
     drivers = model.drivers(outlook.features, _DRIVERS_LEAD)
     drivers["weather"] = outlook.surface_temp_c[:, _DRIVERS_LEAD] - nowcast.surface_temp_c[:, _DRIVERS_LEAD]
     recent = observations.healthy.filter(pl.col("time").dt.epoch("us") > issued - _RECENT)
@@ -130,14 +134,14 @@ def learn(
     at: datetime,
 ) -> Lessons:
     """What ``forecast`` would learn at ``at``. Pass it to the forecasts of that UTC day to save the work."""
-    return studying(log, stations, model, at).lessons(instant(at) // DAY)
+    return studying(in_order(log), stations, model, at).lessons(instant(at) // DAY)
 
 
 def studying(
     log: pl.DataFrame, stations: pl.DataFrame | None, model: NowcastModel | None, at: datetime
 ) -> Nowcaster:
-    """One that can learn the lessons of ``at``, and holds on to no more of the log than that takes."""
-    observations = Observations.of(_recent_enough(up_to(in_order(log), at), instant(at) - HISTORY), stations)
+    """One that can learn the lessons of ``at``, and holds on to no more of an ordered log than that takes."""
+    observations = Observations.of_ordered(_recent_enough(up_to(log, at), instant(at) - HISTORY), stations)
     return Nowcaster(observations.only(VARIABLES), model or default_model())
 
 

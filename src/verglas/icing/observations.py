@@ -41,7 +41,11 @@ class Observations:
     @classmethod
     def of(cls, log: pl.DataFrame, stations: pl.DataFrame | None = None) -> "Observations":
         """Check a log, and derive the inputs."""
-        log = in_order(log)
+        return cls.of_ordered(in_order(log), stations)
+
+    @classmethod
+    def of_ordered(cls, log: pl.DataFrame, stations: pl.DataFrame | None) -> "Observations":
+        """The same for a log that is by station and time already. Its words may be held as codes."""
         places = Places.of(log, stations)
         flags = Flags.of(log, places)
         healthy = _derived(flags.screened())
@@ -86,12 +90,11 @@ class Observations:
         return np.where(np.isnan(shown), surface.between(at, HOUR + _SHOWN_FOR), shown)
 
     def only(self, variables: Iterable[str]) -> "Observations":
-        """The same for ``series`` of these variables, in the least memory: nothing is held twice."""
-        kept = [
-            pl.Series(name, self.series(name).values) for name in variables if name in self.healthy.columns
-        ]
+        """The same for ``series`` of these variables, in the least memory: once, in single precision."""
+        present = [name for name in variables if name in self.healthy.columns]
+        kept = {name: self.healthy[name].cast(pl.Float32).to_numpy() for name in present}
         slim = replace(self, healthy=pl.DataFrame(kept))
-        vars(slim).update(times=self.times, bounds=self.bounds)
+        vars(slim).update(times=self.times, bounds=self.bounds, _columns=kept)
         return slim
 
     def keeping(self, rows: Mask) -> "Observations":
@@ -112,7 +115,8 @@ def _derived(log: pl.DataFrame) -> pl.DataFrame:
         log = log.with_columns(_position(pl.col("precipitation_type"), PRECIPITATION_TYPES))
     signs = []
     if {"state", "surface_state"} & columns:
-        words = log["state" if "state" in columns else "surface_state"].cast(pl.String)
+        words = log["state" if "state" in columns else "surface_state"]
+        words = words if words.dtype == pl.Categorical else words.cast(pl.String)
         positions = {
             word: KNOWN_STATES.index(state_of(word))
             for word in words.drop_nulls().unique()

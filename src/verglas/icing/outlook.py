@@ -150,9 +150,10 @@ def first_episode(probability: Floats, leads_min: Integers) -> Floats:
 def with_weather(nowcaster: Nowcaster, timeline: Timeline, extension: "Extension") -> tuple[Outlook, Outlook]:
     """The nowcast, and its extension by weather.
 
-    The heat balance fits each station itself, so only sites without usable weather need the daily learning.
+    The heat balance fits each station itself, so only sites without usable weather need the daily learning,
+    unless the nowcast's own chances are to stand.
     """
-    nowcast = Outlook.of(nowcaster, timeline, untaught=extension.serves)
+    nowcast = Outlook.of(nowcaster, timeline, untaught=None if extension.only_graver else extension.serves)
     return nowcast, extension(nowcast)
 
 

@@ -40,7 +40,7 @@ class Places:
     @classmethod
     def of(cls, log: pl.DataFrame, stations: pl.DataFrame | None) -> "Places":
         """Take coordinates from the stations table, or else from each station's first row that has some."""
-        placed = log.select("station", "time")[station_bounds(log)[:-1]]
+        placed = log.select("station", "time")[station_bounds(log)[:-1]].cast({"station": pl.String})
         known = [
             table.select(pl.col("station").cast(pl.String), pl.col("latitude", "longitude").cast(pl.Float64))
             for table in (stations, log)

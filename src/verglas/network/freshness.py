@@ -5,7 +5,7 @@ from datetime import timedelta
 from verglas.network.terms import Source
 
 LONGEST = timedelta(minutes=90)
-# A station's is the forecast's own. Until its rhythm is known, its state lapses before its forecast does.
+# A station's is the forecast's own.
 _SHORTEST = {
     Source.STATION: timedelta(minutes=45),
     Source.RADAR: timedelta(minutes=15),

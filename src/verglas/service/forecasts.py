@@ -16,7 +16,7 @@ from verglas.icing.nowcast.lessons import Lessons, Nowcaster
 from verglas.icing.outlook import Cause
 from verglas.icing.places import Places
 from verglas.icing.treatment import advise
-from verglas.network.freshness import age_limit
+from verglas.network.freshness import age_limit, span_in_words
 from verglas.network.risk import Prospect, StationForecast
 from verglas.network.terms import Source
 from verglas.service.latest import latest_values, surface_evidence
@@ -25,6 +25,7 @@ from verglas.service.settings import Settings, SiteSettings
 from verglas.surface import Evidence
 
 _HOUR_MIN, _STRIP_HOURS, _NIGHT_HOURS = 60, 6, 24
+_ALL_CLEAR = icing.Status.NO_ICE, icing.Status.COLD_BUT_DRY
 _log = logging.getLogger(__name__)
 _ONSETS = {"ice_from": "minutes_to_ice_low", "ice_at": "minutes_to_ice", "ice_until": "minutes_to_ice_high"}
 _STATION_TYPES = {
@@ -117,6 +118,15 @@ class Forecaster:
                 icing.Status(row["status"]), row["reason"], freezing, prospect, if_wet.get(site, prospect)
             )
             limit = age_limit(Source.STATION, row["rhythm"])
+            # The engine gives a station of unknown rhythm longer, which an all-clear must not have.
+            if forecast.status in _ALL_CLEAR and (age := now - row["observed_at"]) > limit:
+                stale = StationForecast(
+                    reason=f"stale: the last surface temperature is {span_in_words(age)} old"
+                )
+                answers[site] = StationAnswer(
+                    stale, surface_evidence(row), limit, row["observed_at"], source=made
+                )
+                continue
             answers[site] = StationAnswer(
                 forecast,
                 surface_evidence(row),
@@ -138,7 +148,8 @@ class Forecaster:
         if inputs:
             try:
                 sites = set(log["station"].rle().struct.field("value"))
-                return forecast(longest_h=_NIGHT_HOURS, **inputs.arguments(sites)), inputs
+                # Nobody vets this weather, so it may bring an alert but never withhold or clear one.
+                return forecast(longest_h=_NIGHT_HOURS, only_graver=True, **inputs.arguments(sites)), inputs
             except Exception:
                 # Whatever a provider sends, it must not blind the board.
                 _log.exception("The heat balance failed, so the nowcast stands alone")

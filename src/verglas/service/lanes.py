@@ -106,7 +106,9 @@ class Lanes:
         spells = [
             (pl.col("station") == each.site_id) & pl.col("time").is_between(each.since, each.until, "left")
             for each in list(self._situation.outages.values())
-            if each.source is Source.STATION and each.until > now - SPAN
+            if each.source is Source.STATION
+            and each.until > now - SPAN
+            and each.site_id in self._situation.stations
         ]
         return log.filter(~pl.any_horizontal(spells)) if spells else log
 

@@ -70,7 +70,9 @@ class Window:
             older = pl.concat([recent.clear(), *map(pl.read_parquet, packed)], how="diagonal")
             older = since(_in_order(older), start)
             packed[:] = [rows for _, rows in _packed(older)]
-            parts.append(_merged(older, recent.filter(group == _GROUP)).drop(_KEY))
+            rows = _merged(older, recent.filter(group == _GROUP)).drop(_KEY)
+            # As text, names and words would take half of the memory.
+            parts.append(rows.cast({"station": self._sites}).cast({pl.String: pl.Categorical}))
         history = pl.concat(parts, how="diagonal")
         parts.clear()
         # Whole columns reach NumPy without a copy. One at a time, so that none is held twice for long.

@@ -97,6 +97,19 @@ def test_weather_that_is_milder_than_the_station_takes_no_warning_away(with_weat
     assert site.weather_note.startswith("the weather is milder than the station")
 
 
+def test_a_thaw_that_is_forecast_neither_withholds_nor_clears_an_alert(
+    with_weather, open_room, providers, log, clock
+):
+    start, valley = clock.now, PLACED | {"id": "valley", "latitude": 65.0}
+    providers.air_c = lambda time: min(1.3 + max((time - start) / HOUR, 0) * 3, 12)
+    alone = log(open_room(valley), "valley", 0.8, "wet", per_hour=0.5)
+    site = with_weather(valley).sites.get("valley")
+    assert site.strip[2].surface_temp_c > 2
+    assert [band.p_ice for band in site.strip] == [band.p_ice for band in alone.strip]
+    assert (site.status, len(site.alert_ids)) == (Status.ICE_LIKELY, 1)
+    assert site.weather_note.startswith("the readings alone point to a colder road")
+
+
 def test_the_pages_and_the_api_show_the_night_and_what_it_rests_on(with_weather, log):
     room = with_weather("b")
     log(room, "b", 5.5, "dry")

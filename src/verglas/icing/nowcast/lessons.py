@@ -3,6 +3,7 @@
 That is how a model from elsewhere, or from another season, picks up a station's own shade and traffic.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -24,7 +25,7 @@ LEARNING_PERIOD = (DAYS_LEARNT + 1) * DAY - int(_ISSUED[-1])
 _HARMONICS = np.arange(1, 4)
 _CHANGES = CURVES + 1
 _TERMS = _CHANGES + 1 + 2 * len(_HARMONICS)
-_FORECASTS_AT_ONCE, _ROWS_AT_ONCE = 6000, 512
+_FORECASTS_AT_ONCE, _ROWS_AT_ONCE, _STATIONS_AT_ONCE = 6000, 512, 64
 _RIDGE = 100
 _LARGEST_CORRECTION = 2
 _BAND_TRUST, _BAND_HALF_TRUSTED_AT = 0.5, 100
@@ -96,16 +97,12 @@ class Nowcaster:
         }
         places = self.observations.places
         weights, band = np.empty((len(places), len(LEAD_STEPS), _TERMS)), np.ones(len(LEAD_STEPS))
+        days = self._errors.values()
         for lead in range(len(LEAD_STEPS)):
-            changes, errors, reach = (
-                np.concatenate([values[:, lead] for values in part], axis=1, dtype=np.float64)
-                for part in zip(*self._errors.values(), strict=True)
-            )
-            terms = _terms(changes, _clock(np.tile(_ISSUED, DAYS_LEARNT)).astype(np.float16))
-            # Weighing by the inverse error comes near least absolute error, so a shower teaches little.
-            weighted = terms.mT * np.nan_to_num(1 / np.maximum(np.abs(errors), 0.7))[:, None]
-            normal = weighted @ terms + _RIDGE * np.eye(_TERMS)
-            weights[:, lead] = np.linalg.solve(normal, weighted @ np.nan_to_num(errors)[..., None])[..., 0]
+            for some in stretches(len(places), _STATIONS_AT_ONCE):
+                changes = _joined(each.changes[some, lead] for each in days)
+                weights[some, lead] = _regressed(changes, _joined(each.errors[some, lead] for each in days))
+            reach = _joined(each.reach[:, lead] for each in days)
             if len(seen := reach[np.isfinite(reach)]):
                 trust = _BAND_TRUST * len(seen) / (len(seen) + _BAND_HALF_TRUSTED_AT)
                 band[lead] = np.clip(np.quantile(seen, 1 - 2 * TAIL), 0.5, 4) ** trust
@@ -137,6 +134,19 @@ class Nowcaster:
         raw = self.model.predict(features)
         curves = self.model.scaling.curves(features) * TYPICAL_ERROR_C
         return raw, (np.concatenate([curves, raw.median[:, None]], axis=1) / _half_width(raw)[:, None]).mT
+
+
+def _joined(days: Iterable[Floats]) -> Floats:
+    return np.concatenate(list(days), axis=1, dtype=np.float64)
+
+
+def _regressed(changes: Floats, errors: Floats) -> Floats:
+    """One lead's weights by (station, term), from its forecasts by (station, issue)."""
+    terms = _terms(changes, _clock(np.tile(_ISSUED, DAYS_LEARNT)).astype(np.float16))
+    # Weighing by the inverse error comes near least absolute error, so a shower teaches little.
+    weighted = terms.mT * np.nan_to_num(1 / np.maximum(np.abs(errors), 0.7))[:, None]
+    normal = weighted @ terms + _RIDGE * np.eye(_TERMS)
+    return np.linalg.solve(normal, weighted @ np.nan_to_num(errors)[..., None])[..., 0]
 
 
 def _clock(issued: Integers) -> Floats:

@@ -85,6 +85,8 @@ def _as_reply_of(service: str) -> Iterator[None]:
         yield
     except _MALFORMED as error:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error).partition("\n")[0]
+        if isinstance(error, TypeError | AttributeError):
+            cause = "a part of it has the wrong form"
         raise VerglasError(
             f"not a whole hourly forecast from {service} ({cause}). Fetch it again."
         ) from error

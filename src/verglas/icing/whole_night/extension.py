@@ -26,6 +26,8 @@ from verglas.icing.whole_night.salt import SALTED_CURVES, Doses, salted_curves
 
 _CAUSES = (Cause.FREEZING_RAIN, Cause.SNOW, Cause.HOAR_FROST, Cause.REFREEZING)
 _ROWS_AT_ONCE = 128
+# A thaw that is forecast may not come, so ice that the readings make likely stays possible.
+_NOWCAST_KEPT = 0.5
 _WEATHER_CURVES = ("p_ice_then", "air_temp_c", "dew_point_c", "precipitation_mm_h")
 
 
@@ -40,6 +42,8 @@ class Extension:
     """``station``, ``time`` and ``salt_g_m2``."""
     errors: np.random.Generator | None = None
     longest_h: int = LONGEST_H
+    only_graver: bool = False
+    """Whether weather may only add to the nowcast's chances."""
 
     @classmethod
     def of(
@@ -50,6 +54,7 @@ class Extension:
         errors: np.random.Generator | None = None,
         saltings: pl.DataFrame | None = None,
         longest_h: int = LONGEST_H,
+        only_graver: bool = False,
     ) -> "Extension":
         """Match the weather to the stations, and find the bridges."""
         names = observations.places.station
@@ -57,7 +62,8 @@ class Extension:
         if stations is not None and "bridge" in stations.columns:
             bridges = stations.filter(pl.col("bridge").cast(pl.Boolean))["station"].cast(pl.String).to_list()
         sources = None if weather is None else Sources.of(weather, observations.places)
-        return cls(observations, sources, names.is_in(bridges).to_numpy(), saltings, errors, longest_h)
+        bridge = names.is_in(bridges).to_numpy()
+        return cls(observations, sources, bridge, saltings, errors, longest_h, only_graver)
 
     def serves(self, station: Integers, issued: Integers) -> Mask:
         """Whether there is usable weather, for pairs of a station's number and an issue time."""
@@ -99,6 +105,10 @@ class Extension:
             more=curves,
         )
 
+    def share_kept(self, record: Record) -> Floats:
+        """By row, the share of the nowcast's chances that stands whatever the weather says."""
+        return np.where(record.too_mild | self.only_graver, 1, _NOWCAST_KEPT)
+
     def air(self, station: Integers, issued: Integers) -> Iterator[tuple[slice, Record]]:
         """The air temperatures alone, for some rows at a time. Without weather, there are none."""
         for rows in stretches(len(station) if self.sources else 0, _ROWS_AT_ONCE):
@@ -121,12 +131,12 @@ class Extension:
         night = _night(curves, exposure, nowcast, rows)
         film_mm = record.measured["water_film_mm"][:, NOW]
         unsalted = risk(night, moisture.corrected(lying, now, film_mm), LEADS_MIN, until_min)
-        # Weather that is too mild for the station may add to the nowcast's warning, but not take from it.
-        least = {name: curves[name] * record.too_mild[:, None] for name in ("p_freeze", "p_ice")}
-        for name, floor in least.items():
-            curves[name] = np.where(used, np.maximum(getattr(unsalted, name), floor), curves[name])
+        for name in ("p_freeze", "p_ice"):
+            least = curves[name] * self.share_kept(record)[:, None]
+            curves[name] = np.where(used, np.maximum(getattr(unsalted, name), least), curves[name])
+        added = (curves["p_ice"] - unsalted.p_ice) * (LEADS_MIN <= 60 * NOWCAST_H)
         forecast = {
-            "p_ice_then": np.maximum(unsalted.p_ice_then, least["p_ice"] * (LEADS_MIN <= 60 * NOWCAST_H)),
+            "p_ice_then": unsalted.p_ice_then + added,
             "air_temp_c": at_leads(exposure.forcing.air_temp_c),
             "dew_point_c": np.where(_given(record, "dew_point_c"), night.dew_point_c, np.nan),
             "precipitation_mm_h": np.where(
