@@ -83,6 +83,8 @@ class Places:
             km = great_circle_km(*here, self.latitude, self.longitude).round(2)
             km[~(km <= _FURTHEST_NEIGHBOUR_KM)] = np.inf
             np.fill_diagonal(km[:, some], np.inf)
-            indexes.append(np.argsort(km, axis=1, kind="stable")[:, :_MOST_CANDIDATES].copy())
+            # Whole numbers that break ties by station sort several times quicker than a stable argsort.
+            keys = np.rint(100 * np.minimum(km, 2 * _FURTHEST_NEIGHBOUR_KM)).astype(np.int64) * len(self)
+            indexes.append(np.sort(keys + np.arange(len(self)))[:, :_MOST_CANDIDATES] % len(self))
             distances.append(np.take_along_axis(km, indexes[-1], axis=1))
         return np.concatenate(indexes), np.concatenate(distances)

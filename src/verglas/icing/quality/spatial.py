@@ -1,6 +1,6 @@
 """The neighbours check of FHWA's Clarus (FHWA-JPO-11-075), on what the neighbours had already reported."""
 
-from functools import cached_property, reduce
+from functools import cached_property
 
 import numpy as np
 import polars as pl
@@ -54,7 +54,10 @@ class NeighbourCheck:
         index = np.where(near, neighbours.index, nobody)
 
         # Medians are dear, and a reading within the floor of every neighbour needs none.
-        lowest, highest = (reduce(most, (held[rank] for rank in index.T)) for most in (np.fmin, np.fmax))
+        lowest, highest = np.empty((2, nobody, len(at)), np.float32)
+        for some in stretches(nobody, _ROWS_AT_ONCE // len(at)):
+            around = held[index[some].T]
+            lowest[some], highest[some] = np.fmin.reduce(around), np.fmax.reduce(around)
         too_far = [
             (values[some] - lowest.take(cells[some]) > floor)
             | (highest.take(cells[some]) - values[some] > floor)
@@ -63,14 +66,16 @@ class NeighbourCheck:
         suspects = np.flatnonzero(np.concatenate(too_far))
         for some in stretches(len(suspects), _ROWS_AT_ONCE):
             rows = suspects[some]
-            here, slot = np.divmod(cells[rows], len(at))
+            own_cells, cell = np.unique(cells[rows], return_inverse=True)
+            here, slot = np.divmod(own_cells, len(at))
             counted = at[slot, None] < neighbours.until[here]
             others = np.sort(held[np.where(counted, index[here], nobody), slot[:, None]], axis=1)
             count = np.isfinite(others).sum(axis=1)
             lower, median, upper = (_quantile(others, count, share) for share in (0.25, 0.5, 0.75))
             allowed = np.maximum(3 * _SIGMAS_PER_QUARTILE_RANGE * (upper - lower), floor)
             allowed[count < _FEWEST_NEIGHBOURS] = np.inf
-            below[rows], above[rows] = values[rows] < median - allowed, values[rows] > median + allowed
+            below[rows] = values[rows] < (median - allowed)[cell]
+            above[rows] = values[rows] > (median + allowed)[cell]
         return below, above
 
 
