@@ -88,7 +88,10 @@ def lithuania(scratch: Path) -> None:
     observations = Observations.of(log, stations)
     observed = Extension.of(observations, log.select(PLAIN), stations)
     erring = Extension.of(observations, log.select(PLAIN), stations, np.random.default_rng(0))
-    moist, parts = observations.series("moist"), []
+    as_served = Extension.of(
+        observations, log.select(PLAIN), stations, np.random.default_rng(0), only_graver=True
+    )
+    moist, parts, warned = observations.series("moist"), [], []
     nowcaster = Nowcaster(observations, model)
     for timeline in timelines(np.arange(instant(NEW_YEAR), instant(APRIL), 13 * HOUR), len(stations)):
         nowcast = Outlook.of(nowcaster, timeline)
@@ -100,11 +103,18 @@ def lithuania(scratch: Path) -> None:
             (nowcast.issued[:, None] - hourly[0]) // HOUR + np.arange(25),
         )
         truth, wet = observations.surface_shown(hourly)[ahead], moist.held(hourly, HOUR // 2)[ahead]
-        icy = np.where(np.isnan(truth + wet).any(axis=1), np.nan, ((truth <= 0) & (wet == 1)).any(axis=1))
-        for name, outlook in (
-            ("observed weather", with_weather(nowcaster, timeline, observed)[1]),
-            ("with forecast error", with_weather(nowcaster, timeline, erring)[1]),
-        ):
+        outlooks = {
+            "observed weather": with_weather(nowcaster, timeline, observed)[1],
+            "with forecast error": with_weather(nowcaster, timeline, erring)[1],
+        }
+        chances = {"the nowcast": nowcast, **outlooks, "the service, with error": as_served(nowcast)}
+        soon = {name: each.p_ice[:, each.leads_min == 180][:, 0] for name, each in chances.items()}
+        warned.append(
+            pl.DataFrame(soon | {"icy": _icy(truth, wet, 3)}).filter(
+                outlooks["observed weather"].with_weather
+            )
+        )
+        for name, outlook in outlooks.items():
             for hours in (1, 3, 6, 24):
                 at = min(np.searchsorted(outlook.leads_min, 60 * hours), len(outlook.leads_min) - 1)
                 actual = truth[:, hours]
@@ -119,7 +129,7 @@ def lithuania(scratch: Path) -> None:
                     "told": np.isfinite(outlook.more["dew_point_c"] + outlook.more["precipitation_mm_h"])[
                         :, : at + 1
                     ].all(axis=1),
-                    "icy": np.where(truth[:, 0] > 0, icy, np.nan),
+                    "icy": _icy(truth, wet, 24),
                 }
                 served = outlook.with_weather & (outlook.horizon_min >= 60 * hours)
                 part = pl.DataFrame(columns).filter(served).cast(pl.Float64).fill_nan(None)
@@ -135,10 +145,29 @@ def lithuania(scratch: Path) -> None:
         if hours == 24:
             _ice_scores("all", rows.drop_nulls("icy"))
             _ice_scores("with precipitation and humidity", rows.drop_nulls("icy").filter(told=1))
+    _alert_scores(pl.concat(warned).drop_nans("icy"))
+
+
+def _icy(truth: np.ndarray, wet: np.ndarray, hours: int) -> np.ndarray:
+    """The event: within these hours, a road now above 0 °C is at or below it and not dry, on a full hour."""
+    truth, wet = truth[:, : hours + 1], wet[:, : hours + 1]
+    counts = np.isfinite(truth + wet).all(axis=1) & (truth[:, 0] > 0)
+    return np.where(counts, ((truth <= 0) & (wet == 1)).any(axis=1), np.nan)
+
+
+def _alert_scores(rows: pl.DataFrame) -> None:
+    """At the service's default threshold."""
+    icy, alerts = rows["icy"] == 1, rows.drop("icy") >= 0.3
+    for alert in alerts:
+        lost = (icy & alerts["the nowcast"] & ~alert).sum()
+        report(
+            f"Lithuania, {alert.name}: alerts for {icy.sum()} icings within 3 h",
+            f"{(icy & alert).sum()}",
+            f"{(~icy & alert).sum()} false; {lost} of the nowcast's true ones lost",
+        )
 
 
 def _ice_scores(name: str, rows: pl.DataFrame) -> None:
-    """The event: within 24 h, a road now above 0 °C is at or below it and not dry, on a full hour."""
     ice, freeze = (((rows[p] - rows["icy"]) ** 2).mean() for p in ("p_ice", "p_freeze"))
     missed = (rows.filter(icy=1)["p_ice"] < 0.15).mean()
     beside = f"p_freeze {freeze:.3f}; base rate {rows['icy'].var():.3f}; {missed:.0%} came at p_ice < 0.15"
