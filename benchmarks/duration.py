@@ -1,5 +1,8 @@
 """The icing duration methods beside their baselines."""
 
+from itertools import product
+from unittest import mock
+
 import numpy as np
 import polars as pl
 from sklearn.base import BaseEstimator
@@ -12,6 +15,7 @@ from sklearn.svm import SVR
 from benchmarks.measure import cold_seconds, reference_data, report, run_command
 from verglas import tuning
 from verglas.icing import duration
+from verglas.icing.duration import least_squares
 from verglas.icing.duration.estimators import HybridSVR, PlainSVR, PsoSVR, RsmSVR
 from verglas.readings import ReadOptions, read_station_log
 
@@ -89,6 +93,26 @@ def film(scratch):
         report(f"{simulator.__name__}: hybrid's 80 % interval", f"covers {100 * np.mean(covered):.0f} %")
 
 
+def squared_loss(scratch):
+    """What the hybrid gains from being allowed a squared loss."""
+
+    def wild(seed):
+        inputs, minutes = conducting_film(seed)
+        random = np.random.default_rng(seed)
+        return inputs, minutes * np.where(random.random(188) < 0.06, np.exp(random.normal(0, 0.8, 188)), 1)
+
+    for trained, tested in ((conducting_film,) * 2, (steady_film,) * 2, (wild, conducting_film)):
+        unseen, truth = map(np.concatenate, zip(*map(tested, range(9000, 9010)), strict=True))
+        errors = []
+        for most_rows, seed in product((least_squares.MOST_ROWS, 0), range(7000, 7020)):
+            with mock.patch.object(least_squares, "MOST_ROWS", most_rows):
+                model = HybridSVR().fit(*(part[:TRAINING_ROWS] for part in trained(seed)))
+            errors.append(np.abs(model.predict(unseen) - truth).mean())
+        change = 100 * (np.divide(*np.reshape(errors, (2, -1))) - 1)
+        spread = change.std() / np.sqrt(len(change))
+        report(f"{trained.__name__}: MAE with a squared loss", f"{change.mean():+.1f} ± {spread:.1f} %")
+
+
 def lithuania(scratch):
     """Each method on real episodes, split by time."""
     logs = reference_data() / "stations/lithuania-eismoinfo/LOGS"
@@ -122,4 +146,4 @@ def commands(scratch):
         report("  on 2,000 new rows", f"MAE {error.mean():.2f} min", f"median {naive.mean():.2f} min")
 
 
-SECTIONS = (film, lithuania, commands)
+SECTIONS = (film, squared_loss, lithuania, commands)

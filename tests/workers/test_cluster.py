@@ -102,36 +102,32 @@ def test_a_closed_port_and_a_silent_one_are_no_scheduler(free_port):
                 connect(f"127.0.0.1:{port}", patience_s=1)
 
 
-def test_work_that_kills_its_workers_is_not_tried_for_ever(own_rig, monkeypatch):
+def test_a_cluster_that_falls_apart_ends_each_wait_with_its_cause(own_rig, monkeypatch):
+    def fails_from_now_on(cluster, fail, message):
+        cluster._patience_s = 1  # only now, as a busy machine may be slow to connect
+        under_way = cluster.submit(time.sleep, 600)
+        fail()
+        with pytest.raises(ClusterTrouble, match=message):
+            under_way.result(60)
+        with pytest.raises(ClusterTrouble, match=message):
+            cluster.submit(abs, 1)
+
     monkeypatch.setenv("DASK_DISTRIBUTED__SCHEDULER__ALLOWED_FAILURES", "1")
     monkeypatch.setattr("verglas.workers.cluster._MOST_DEATHS", 0)
     rig = own_rig()
-    rig.add_workers(3)
+    with pytest.raises(ClusterTrouble, match="has no workers"):
+        connect(rig.address, patience_s=6)
+
+    workers = rig.add_workers(4)
     with connect(rig.address) as cluster:
         # The first is new to Dask on each worker, which must be sent what it needs.
         for names in ({"needed": SentOnce()}, {}):
             with pytest.raises(ClusterTrouble, match="died on the same piece"):
                 cluster.submit(eval, "__import__('os')._exit(1)", names).result(60)
-
-
-def test_a_scheduler_that_has_no_workers_or_loses_them_or_falls_silent(own_rig):
-    rig = own_rig()
-    with pytest.raises(ClusterTrouble, match="has no workers"):
-        connect(rig.address, patience_s=3)
-
-    for fail, message in [
-        (lambda worker: worker.kill(), "has no workers"),
-        (lambda worker: rig.scheduler.send_signal(signal.SIGSTOP), "stopped answering"),
-    ]:
-        (worker,) = rig.add_workers()
-        with connect(rig.address) as cluster:
-            cluster._patience_s = 1  # only now, as a busy machine may be slow to connect
-            under_way = cluster.submit(time.sleep, 600)
-            fail(worker)
-            with pytest.raises(ClusterTrouble, match=message):
-                under_way.result(60)
-            with pytest.raises(ClusterTrouble, match=message):
-                cluster.submit(abs, 1)
+        with connect(rig.address) as other:
+            fails_from_now_on(other, lambda: rig.scheduler.send_signal(signal.SIGSTOP), "stopped answering")
+        rig.scheduler.send_signal(signal.SIGCONT)
+        fails_from_now_on(cluster, lambda: [worker.kill() for worker in workers], "has no workers")
 
 
 @pytest.mark.parametrize(
