@@ -25,21 +25,22 @@ from verglas.cli.messages import say
 from verglas.errors import VerglasError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-app.command()(demo.demo)
-app.command()(samples.samples)
-app.command()(service_init.init)
-app.command()(service.serve)
-app.command()(service_replay.replay)
-app.command()(service.backup)
-app.command()(service.restore)
-app.command("send-test")(service.send_test)
-app.command()(describe.describe)
-app.add_typer(icing.app, name="icing")
-app.add_typer(camera.app, name="camera")
-app.add_typer(radar.app, name="radar")
-app.add_typer(cases.app, name="cases")
-app.add_typer(service_accounts.users, name="users")
-app.add_typer(service_accounts.tokens, name="tokens")
+_TRY, _FILES, _ROOM = "Try it", "Work on files", "Run a control room"
+app.command(rich_help_panel=_TRY)(demo.demo)
+app.command(rich_help_panel=_TRY)(samples.samples)
+app.command(rich_help_panel=_FILES)(describe.describe)
+app.add_typer(icing.app, name="icing", rich_help_panel=_FILES)
+app.add_typer(camera.app, name="camera", rich_help_panel=_FILES)
+app.add_typer(radar.app, name="radar", rich_help_panel=_FILES)
+app.add_typer(cases.app, name="cases", rich_help_panel=_FILES)
+app.command(rich_help_panel=_ROOM)(service_init.init)
+app.command(rich_help_panel=_ROOM)(service.serve)
+app.command(rich_help_panel=_ROOM)(service_replay.replay)
+app.command(rich_help_panel=_ROOM)(service.backup)
+app.command(rich_help_panel=_ROOM)(service.restore)
+app.command("send-test", rich_help_panel=_ROOM)(service.send_test)
+app.add_typer(service_accounts.users, name="users", rich_help_panel=_ROOM)
+app.add_typer(service_accounts.tokens, name="tokens", rich_help_panel=_ROOM)
 
 
 def _show_version(asked: bool) -> None:
@@ -59,6 +60,14 @@ def _verglas(
     """What the road surface is now, when it will ice, and what was done after similar accidents."""
 
 
+def _in_words(error: Exception) -> str:
+    if not isinstance(error, OSError) or not error.filename:
+        return str(error)
+    if isinstance(error, FileExistsError | NotADirectoryError):
+        return f"{error.filename}: a file is in the way. Give a folder, or a new name."
+    return f"{error.filename}: {error.strerror}."
+
+
 def run(arguments: list[str] | None = None) -> None:
     """Run one command and exit."""
     # Results are UTF-8 in any locale, so that a station's name never stops a scheduled job.
@@ -71,7 +80,7 @@ def run(arguments: list[str] | None = None) -> None:
     try:
         app(arguments, prog_name="verglas")
     except (VerglasError, OSError) as error:
-        say(f"Error: {error}")
+        say(f"Error: {_in_words(error)}")
         sys.exit(1)
     except MemoryError:
         say("Error: out of memory. Give fewer files at a time.")

@@ -1,5 +1,6 @@
 """``verglas samples``."""
 
+import shlex
 from pathlib import Path
 from typing import Annotated
 
@@ -13,5 +14,5 @@ def samples(folder: Annotated[Path, typer.Argument(metavar="FOLDER", help="A new
     from verglas.demo.samples import write_samples
 
     names = write_samples(folder)
-    say(f"Wrote {len(names)} simulated files to {folder}. In that folder, try:")
-    say("  verglas icing forecast logs/ --stations stations.csv")
+    say(f"Wrote {len(names)} simulated files to {folder}; SIMULATED.txt says what each is. Now try:")
+    say(f"  cd {shlex.quote(str(folder))}", "  verglas icing forecast logs/ --stations stations.csv")

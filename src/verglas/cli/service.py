@@ -63,7 +63,7 @@ def serve(
 
 
 def send_test(
-    name: Annotated[str, typer.Argument(help="A webhook or Apprise recipient in the settings.")],
+    name: Annotated[str, typer.Argument(metavar="NAME", help="A recipient's name in the settings.")],
     config: ConfigOption = SETTINGS_FILE,
 ) -> None:
     """Send a test message to one recipient. The service need not be running, and is not touched."""
@@ -75,7 +75,8 @@ def send_test(
 
 
 def backup(
-    file: Annotated[Path, typer.Argument(help="The zip file to write.")], config: ConfigOption = SETTINGS_FILE
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="The zip file to write.")],
+    config: ConfigOption = SETTINGS_FILE,
 ) -> None:
     """Save the database, the case base and trained models to one file. The service may be running."""
     settings = settings_of(config)
@@ -84,11 +85,11 @@ def backup(
     from verglas.service.backups import back_up
 
     back_up(settings, file)
-    say(f"Wrote {file} ({file.stat().st_size / 2**20:,.1f} MB). Keep {settings_path(config)} with it.")
+    say(f"Wrote {file} ({file.stat().st_size // 1000:,} kB). Keep {settings_path(config)} with it.")
 
 
 def restore(
-    file: Annotated[Path, typer.Argument(help="A file from `verglas backup`.")],
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="A file from `verglas backup`.")],
     config: ConfigOption = SETTINGS_FILE,
     replace: Annotated[bool, typer.Option("--replace", help="Discard what the database holds now.")] = False,
 ) -> None:

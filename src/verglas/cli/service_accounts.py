@@ -23,14 +23,14 @@ from verglas.server import Role
 users = typer.Typer(no_args_is_help=True, help="Who may sign in to the console.")
 tokens = typer.Typer(no_args_is_help=True, help="Keys for loggers, scripts and Prometheus.")
 
-RoleOption = Annotated[
-    Role, typer.Option(case_sensitive=False, help="A viewer reads; an operator also acts and uploads.")
-]
+_ROLES = "A viewer reads; an operator also acts and uploads; an admin also manages accounts and models."
+RoleOption = Annotated[Role, typer.Option(case_sensitive=False, help=_ROLES)]
+UserArgument = Annotated[str, typer.Argument(metavar="NAME", help="The name to sign in with.")]
 
 
 @users.command("add")
 def add_user(
-    name: str,
+    name: UserArgument,
     role: RoleOption = Role.VIEWER,
     password_stdin: PasswordStdinOption = False,
     config: ConfigOption = SETTINGS_FILE,
@@ -52,7 +52,7 @@ def add_user(
 
 @users.command("password")
 def set_password(
-    name: str, password_stdin: PasswordStdinOption = False, config: ConfigOption = SETTINGS_FILE
+    name: UserArgument, password_stdin: PasswordStdinOption = False, config: ConfigOption = SETTINGS_FILE
 ) -> None:
     """Set a user's password, and sign them out everywhere."""
     from verglas.server import passwords
@@ -68,8 +68,8 @@ def set_password(
 
 @users.command("role")
 def set_role(
-    name: str,
-    role: Annotated[Role, typer.Argument(case_sensitive=False)],
+    name: UserArgument,
+    role: Annotated[Role, typer.Argument(metavar="ROLE", case_sensitive=False, help=_ROLES)],
     config: ConfigOption = SETTINGS_FILE,
 ) -> None:
     """Set a user's role, and sign them out everywhere."""
@@ -79,7 +79,7 @@ def set_role(
 
 
 @users.command("remove")
-def remove_user(name: str, config: ConfigOption = SETTINGS_FILE) -> None:
+def remove_user(name: UserArgument, config: ConfigOption = SETTINGS_FILE) -> None:
     """Remove a user. What they did stays on record."""
     with opened_access(settings_of(config)) as access:
         user = access.user(name)
@@ -97,7 +97,11 @@ def list_users(style: FormatOption = Format.TABLE, config: ConfigOption = SETTIN
 
 
 @tokens.command("create")
-def create_token(name: str, role: RoleOption = Role.VIEWER, config: ConfigOption = SETTINGS_FILE) -> None:
+def create_token(
+    name: Annotated[str, typer.Argument(metavar="NAME", help="Who will use it, such as loggers.")],
+    role: RoleOption = Role.VIEWER,
+    config: ConfigOption = SETTINGS_FILE,
+) -> None:
     """Print a new token. Only its hash is kept, so it cannot be shown again."""
     with opened_access(settings_of(config)) as access:
         token, secret = access.add_token(name, role, shell_user())
@@ -107,7 +111,8 @@ def create_token(name: str, role: RoleOption = Role.VIEWER, config: ConfigOption
 
 @tokens.command("revoke")
 def revoke_token(
-    name: Annotated[str, typer.Argument(help="The token's name or id.")], config: ConfigOption = SETTINGS_FILE
+    name: Annotated[str, typer.Argument(metavar="NAME", help="The token's name or id.")],
+    config: ConfigOption = SETTINGS_FILE,
 ) -> None:
     """Revoke a token, and end its open connections."""
     with opened_access(settings_of(config)) as access:

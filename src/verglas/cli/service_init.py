@@ -32,7 +32,9 @@ _FEED = "A live network"
 
 
 def init(
-    folder: Annotated[Path, typer.Argument(help="Where the settings and the data will live.")] = Path(),
+    folder: Annotated[
+        Path, typer.Argument(metavar="[FOLDER]", help="Where the settings and the data will live.")
+    ] = Path(),
     name: Annotated[str, typer.Option(help="The network's name, for the console's title.")] = "Verglas",
     timezone: Annotated[
         str | None,

@@ -127,12 +127,15 @@ def _refusing(path: str | Path, what: str) -> Iterator[None]:
         yield
     except VerglasError as error:
         raise type(error)(f"{path}: {error}") from error
+    except FileNotFoundError as error:
+        raise VerglasError(f"{path}: there is no such file. Name the {what}'s .verglas file.") from error
     except OSError as error:
         raise VerglasError(f"{path}: cannot read the {what}: {error.strerror or error}.") from error
     except _DAMAGE as error:
-        raise VerglasError(
-            f"{path}: damaged, or not a Verglas {what} ({error}). Restore a copy, or make it again."
-        ) from error
+        mend = "Restore a copy, or make it again."
+        if Path(path).suffix != ".verglas":
+            mend = "Name the .verglas file that `train`, `fit` or `build` wrote."
+        raise VerglasError(f"{path}: damaged, or not a Verglas {what} ({error}). {mend}") from error
 
 
 def _card(archive: zipfile.ZipFile) -> dict[str, Any]:

@@ -194,6 +194,11 @@ class _Unpacker:
             self._allow(name, sum(member.file_size for member in members))
             yield Source(name, content[:8], iter([content]), None, len(content))
             return
+        if "card.json" in archive.namelist() and any(m.filename.endswith(".npy") for m in members):
+            raise NotThisTable(
+                f"{name}: this is a model or case base, and a table is needed here. "
+                "Check the order of the arguments; a model goes after --model."
+            )
         chosen = [m for m in members if self._is_wanted(PurePath(m.filename), alone=len(members) == 1)]
         if not chosen:
             wanted = f"member '{self._member}'" if self._member else "table"
