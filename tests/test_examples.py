@@ -2,9 +2,13 @@
 
 import ast
 import io
+import os
 import re
 import shlex
 import shutil
+import subprocess
+import sys
+import textwrap
 import tomllib
 from pathlib import Path
 
@@ -18,11 +22,15 @@ from verglas.service.settings_file import read_settings
 
 ROOT = Path(__file__).parents[1]
 # These run until stopped or reach another machine. Their own tests start the servers that they need.
-NEEDS_A_SERVER = re.compile(r"://|--digitraffic|--scheduler|--watch|^verglas (serve|demo)\b")
+NEEDS_A_SERVER = re.compile(r"://|--digitraffic|--watch|^verglas (serve|demo|send-test)\b")
+# The fixture has done this already.
+MAKES_SAMPLES = "verglas samples "
+SERVICE = "http://127.0.0.1:8080"
 
 
 def examples(page):
-    return re.findall(r"^```(sh|python|toml)\n(.*?)^```", page.read_text("utf-8"), re.MULTILINE | re.DOTALL)
+    blocks = re.findall(r"^ *```(sh|python|toml)\n(.*?)^ *```", page.read_text("utf-8"), re.M | re.S)
+    return [(language, textwrap.dedent(example)) for language, example in blocks]
 
 
 PAGES = [page for page in sorted([ROOT / "README.md", *ROOT.glob("docs/**/*.md")]) if examples(page)]
@@ -35,17 +43,46 @@ def samples(tmp_path_factory):
     return folder
 
 
-def run_shell(example, verglas):
-    for command in re.split(r"\n| && ", example.replace("\\\n", " ")):
-        if not command.startswith("verglas ") or NEEDS_A_SERVER.search(command):
+def set_up_a_room(verglas):
+    if not Path("verglas.toml").exists():
+        assert verglas("init", "--stations", "stations.csv").code == 0
+
+
+def run_commands(example, verglas):
+    # Work meant for a cluster gives the same result on this machine.
+    example = re.sub(r" --scheduler \S+", "", example.replace("\\\n", " "))
+    for command in re.split(r"\n| && ", example):
+        if not command.startswith("verglas ") or command.startswith(MAKES_SAMPLES):
+            continue
+        if NEEDS_A_SERVER.search(command):
             continue
         words = shlex.split(command, comments=True)[1:]
+        if words[0] in ("users", "tokens", "backup", "restore"):
+            set_up_a_room(verglas)
         end = words.index(">") if ">" in words else len(words)
         asks_for_password = words[:2] in (["users", "add"], ["users", "password"])
         outcome = verglas(*words[:end], *["--password-stdin"] * asks_for_password)
         assert outcome.code == 0, f"{command}\n{outcome.err}"
         for file in words[end + 1 :]:
             Path(file).write_text(outcome.out, "utf-8")
+
+
+def run_against_a_service(example, verglas):
+    """In a real shell, with the real service on a free port."""
+    if not (shutil.which("bash") and shutil.which("curl")):
+        pytest.skip("needs bash and curl")
+    set_up_a_room(verglas)
+    command = [sys.executable, "-m", "verglas"]
+    with subprocess.Popen([*command, "serve", "--port", "0"], stderr=subprocess.PIPE, text=True) as service:
+        try:
+            address = next(found[0] for line in service.stderr if (found := re.search(r"http://\S+\d", line)))
+            script = f'verglas() {{ {shlex.join(command)} "$@"; }}\n{example.replace(SERVICE, address)}'
+            direct = os.environ | {"no_proxy": "*"}
+            shell = subprocess.run(["bash", "-ec", script], env=direct, capture_output=True, text=True)
+        finally:
+            service.terminate()
+    assert shell.returncode == 0, shell.stdout + shell.stderr
+    assert '"stored":1' in shell.stdout
 
 
 def run_python(example):
@@ -68,9 +105,11 @@ def test_the_examples_run(page, samples, verglas, tmp_path, monkeypatch):
     monkeypatch.chdir(shutil.copytree(samples, tmp_path / "try"))
     for language, example in examples(page):
         monkeypatch.setattr("sys.stdin", io.StringIO("a long passphrase for the example\n"))
-        if language == "sh":
-            run_shell(example, verglas)
-        elif language == "python":
+        if language == "python":
             run_python(example)
-        else:
+        elif language == "toml":
             read_toml(example, page)
+        elif "curl " in example:
+            run_against_a_service(example, verglas)
+        else:
+            run_commands(example, verglas)

@@ -1,3 +1,5 @@
+import json
+
 from verglas.camera import read_examples
 from verglas.readings import read_station_log, read_stations
 
@@ -18,3 +20,13 @@ def test_a_folder_with_files_in_it_is_left_alone(verglas, tmp_path):
     outcome = verglas("samples", tmp_path)
     assert (outcome.code, "is not empty" in outcome.err) == (1, True)
     assert [file.read_text() for file in tmp_path.iterdir()] == ["mine"]
+
+
+def test_the_log_beside_the_camera_gives_each_frame_the_state_in_its_name(verglas, tmp_path):
+    verglas("samples", tmp_path)
+    outcome = verglas(
+        "camera", "label", tmp_path / "frames", "--log", tmp_path / "camera-log.csv", "--format", "json"
+    )
+    labels = json.loads(outcome.out)
+    assert len(labels) == 24
+    assert all(label["file"].endswith(f"-{label['state']}.jpg") for label in labels)

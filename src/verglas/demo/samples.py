@@ -14,11 +14,26 @@ from verglas.demo.frames import LOOKS, simulated_frame
 from verglas.demo.places import OPENING, PLACES, TIMEZONE
 from verglas.demo.world import World
 from verglas.errors import VerglasError
+from verglas.surface import State
 from verglas.tabletext import csv_text
 
 _HISTORY, _FORECAST = timedelta(days=21), timedelta(days=1)
 _TRAINING_VIEWS, _OTHER_VIEWS = range(100, 106), range(106, 108)
-_NOTICE = "Every file here is simulated. Use them to try the commands, and not to judge a model.\n"
+_NOTICE = """\
+Every file here is simulated. Use them to try the commands, and not to judge a model.
+
+logs/             Three weeks of 24 road weather stations, up to the evening of 10 February 2026
+stations.csv      Their names and places
+weather.csv       Hourly weather for those weeks and the next day
+saltings.csv      The bridges, salted that evening
+frames/           Drawn night pictures, named by time and true state. The default camera model, which knows
+                  daylight photographs, calls the dry ones wet or unknown; `camera train` mends that.
+labels.csv        The states of 18 of them, to train on
+other-labels.csv  The states of the other 6, to test on
+camera-log.csv    The log of a station beside the camera
+radar.csv         Labelled radar readings
+accidents.csv     Past accidents, with what was done and how long each took to clear
+"""
 
 
 def write_samples(folder: Path) -> list[str]:
@@ -50,7 +65,9 @@ def _station_files() -> dict[str, bytes]:
         | {key: getattr(place, key) for key in ("name", "latitude", "longitude", "route", "km", "bridge")}
         for place in PLACES
     )
-    bridges = stations.filter("bridge").select("station", time=pl.lit(OPENING - timedelta(minutes=30)))
+    bridges = stations.filter("bridge").select(
+        "station", time=pl.lit(OPENING - timedelta(minutes=30)), salt_g_m2=10
+    )
     return {
         "stations.csv": _csv(stations),
         **{
@@ -65,15 +82,17 @@ def _station_files() -> dict[str, bytes]:
 
 
 def _camera_files() -> dict[str, bytes]:
-    files, time = {}, OPENING
+    files, log, time = {}, [], OPENING
     for table, views in (("labels.csv", _TRAINING_VIEWS), ("other-labels.csv", _OTHER_VIEWS)):
         rows = []
         for view in views:
             for state in LOOKS:
-                time -= timedelta(hours=12)
-                name, jpeg = f"frames/{time:%Y%m%dT%H%M%SZ}.jpg", BytesIO()
+                time -= timedelta(hours=8 if time.hour < 12 else 16)
+                name, jpeg = f"frames/{time:%Y%m%dT%H%M%SZ}-{state.value}.jpg", BytesIO()
                 Image.fromarray(simulated_frame(state, view, 0)).save(jpeg, "JPEG", quality=90)
                 files[name] = jpeg.getvalue()
                 rows.append({"file": name, "state": state.value, "group": f"view {view}"})
+                surface_c = -2.0 if state is State.SNOW else 2.0
+                log.append({"time": time, "surface_temp_c": surface_c, "surface_state": state.value})
         files[table] = _csv(pl.DataFrame(rows))
-    return files
+    return files | {"camera-log.csv": _csv(pl.DataFrame(log).sort("time"))}
