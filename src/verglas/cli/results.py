@@ -24,6 +24,7 @@ def show_stream(frames: Iterable[pl.DataFrame], style: Format, *, zone: str = "U
     """Print one result whose rows arrive in parts, each as soon as it is there."""
     started = False
     widths: list[int] = []
+    decimals: dict[str, int] = {}
     for frame in frames:
         if style is Format.CSV:
             sys.stdout.write(csv_text(frame, zone=zone, header=not started))
@@ -33,7 +34,7 @@ def show_stream(frames: Iterable[pl.DataFrame], style: Format, *, zone: str = "U
             sys.stdout.write((",\n" if started else "[\n") + rows)
             started = True
         elif style is Format.TABLE:
-            widths = _print_table(with_text_times(frame, zone), widths)
+            widths = _print_table(with_text_times(frame, zone), widths, decimals)
         sys.stdout.flush()
     if style is Format.JSON:
         print("\n]" if started else "[]")
@@ -57,15 +58,17 @@ def csv_file(path: Path, *, zone: str = "UTC") -> Iterator[Callable[[pl.DataFram
         yield append
 
 
-def _print_table(frame: pl.DataFrame, widths: list[int]) -> list[int]:
+def _print_table(frame: pl.DataFrame, widths: list[int], decimals: dict[str, int]) -> list[int]:
     """Print aligned columns, with a header unless earlier ``widths`` say that one is out. Nothing is cut."""
     from rich.cells import cell_len
 
     def cells(column: pl.Series) -> list[str]:
         if column.dtype.is_float():
             values = column.cast(pl.Float64).round(4)
-            decimals = next(places for places in range(5) if (values.round(places) == values).all())
-            return ["" if value is None else f"{value:z.{decimals}f}" for value in values]
+            # A later part never has fewer decimals than an earlier one.
+            choices = range(decimals.get(column.name, 0), 5)
+            places = decimals[column.name] = next(n for n in choices if (values.round(n) == values).all())
+            return ["" if value is None else f"{value:z.{places}f}" for value in values]
         return ["" if value is None else " ".join(printable(str(value)).split()) for value in column]
 
     header = [" ".join(printable(name).split()) for name in frame.columns]

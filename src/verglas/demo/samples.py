@@ -22,7 +22,8 @@ _TRAINING_VIEWS, _OTHER_VIEWS = range(100, 106), range(106, 108)
 _NOTICE = """\
 Every file here is simulated. Use them to try the commands, and not to judge a model.
 
-logs/             Three weeks of 24 road weather stations, up to the evening of 10 February 2026
+logs/             Three weeks of 24 road weather stations, up to the evening of 10 February 2026. Each day
+                  is much like the last, so in a backtest "the same as yesterday" wins, unlike on real roads.
 stations.csv      Their names and places
 weather.csv       Hourly weather for those weeks and the next day
 saltings.csv      The bridges, salted that evening
