@@ -31,6 +31,8 @@ from verglas.workers import SentOnce, in_order
 _MOST_VIEWS = 5300
 _MOST_BLOCKS = 30_000
 _MOST_CELLS = 50_000
+# The cells of one view are much alike, so a few dozen frames need not take the memory of thousands.
+_MOST_CELLS_OF_A_VIEW = 64
 
 
 @dataclass(frozen=True, eq=False)
@@ -204,7 +206,8 @@ class Sampler(SentOnce):
         road = grid.cover(codes > NOT_ROAD, cells.shape[:2]).ravel()
         known = grid.cover(codes == UNLABELLED, cells.shape[:2]).ravel() < 0.3
         targets = np.column_stack([1 - road, road])
-        return self._some(self.features.for_finder(cells)[known], targets[known], origin, _MOST_CELLS, random)
+        budget = min(_MOST_CELLS, _MOST_CELLS_OF_A_VIEW * self.count * self._views_each)
+        return self._some(self.features.for_finder(cells)[known], targets[known], origin, budget, random)
 
     def _some(
         self, rows: Floats, targets: Floats, origin: tuple[int, int], budget: int, random: Generator
