@@ -94,20 +94,32 @@ def street_scores(name, lessons, models):
     return states
 
 
-def spliced_scores(lessons, models, states):
-    """Simulated patchy roads: the left of a dry frame beside the right of another of the same fold."""
+def spliced(dry_codes, other_codes, random):
+    """The right half, or three eighths, of the other frame."""
+    return np.indices(dry_codes.shape)[1] >= random.choice([128, 160])
+
+
+def inlaid(dry_codes, other_codes, random):
+    """Only the other frame's road, over up to half of the dry one, from any side."""
+    turn, (down, across) = random.uniform(0, 2 * np.pi), np.indices(dry_codes.shape)
+    along, road = np.cos(turn) * across + np.sin(turn) * down, dry_codes > NOT_ROAD
+    return road & (other_codes > NOT_ROAD) & (along < np.quantile(along[road], random.uniform(0.3, 0.5)))
+
+
+def patchy_scores(join, lessons, models, states):
+    """Simulated patchy roads: a dry frame with a part of another of the same fold."""
     random, first_look, answers = np.random.default_rng(1), [], []
     for other in np.flatnonzero(states != State.DRY):
         dry = random.choice(np.flatnonzero((states == State.DRY) & (lessons.folds == lessons.folds[other])))
-        (left, left_road), (right, right_road) = (lessons.examples[index].load() for index in (dry, other))
-        is_left = np.arange(256) < random.choice([128, 160])
-        codes = np.where(is_left, left_road.codes(256, 256), right_road.codes(256, 256))
-        if state_of_pixels(codes) is not State.DRY:
-            rgb = np.where(is_left[:, None], left, right)
-            answers.append(models[other].classify(rgb).state)
+        pictures, roads = zip(*(lessons.examples[index].load() for index in (dry, other)), strict=True)
+        codes = [road.codes(256, 256) for road in roads]
+        part = join(*codes, random)
+        if state_of_pixels(np.where(part, codes[1], codes[0])) is not State.DRY:
+            rgb = np.where(part[..., None], pictures[1], pictures[0])
             first_look.append(replace(models[other], heeds_patches=False).classify(rgb).state)
+            answers.append(models[other].classify(rgb).state if first_look[-1] is State.DRY else None)
     report(
-        "Deep, simulated patchy roads called dry",
+        f"Deep, simulated patchy roads, {join.__name__}: called dry",
         f"{answers.count(State.DRY)} of {len(answers)}",
         f"without the second look {first_look.count(State.DRY)}",
     )
@@ -119,7 +131,8 @@ def street(scratch):
     lessons = Lessons.read(examples_of("street-masks"), DeepFeatures(), None)
     models = fold_models(lessons)
     states = street_scores("Deep, street-masks", lessons, models)
-    spliced_scores(lessons, models, np.array(states))
+    for join in (spliced, inlaid):
+        patchy_scores(join, lessons, models, np.array(states))
 
     def tested(index):
         rgb = decode(lessons.examples[index].picture)

@@ -6,7 +6,6 @@ from PIL import Image, ImageDraw, ImageFilter
 from skimage import data as photographs
 
 from verglas.camera import CameraModel, Road, evaluate, read_examples, train
-from verglas.camera.features import patches_brought_out
 from verglas.camera.pictures import decode
 from verglas.surface import State
 
@@ -71,11 +70,14 @@ def test_half_a_road_of_snow_shows_in_the_map(default, street):
     assert "snow" not in verdict.blocks.states[:, :2] and "dry" not in verdict.blocks.states[:, 5:]
 
 
-def test_only_an_uneven_road_has_its_patches_brought_out():
-    area = np.array([0.75, 0.25])
-    even, uneven = np.array([[3.0, 0], [2, 0]]), np.array([[7.0, 0], [1, 0]])
-    np.testing.assert_allclose(patches_brought_out(even, area), even)
-    np.testing.assert_allclose(patches_brought_out(uneven, area), [[10, 0], [-8, 0]])
+def test_a_second_look_finds_wet_lanes_that_the_first_misses(default, street):
+    pairs = zip(some(street, "dry", 12), some(street, "wet", 12), strict=True)
+    frames = [np.hstack([decode(dry.picture)[:, :160], decode(wet.picture)[:, 160:]]) for dry, wet in pairs]
+    first_look = replace(default, heeds_patches=False)
+    second = [default.classify(frame) for frame in frames if first_look.classify(frame).state == "dry"]
+    found = [verdict for verdict in second if verdict.state == "wet"]
+    assert len(found) >= len(second) / 2 > 0
+    assert not any("wet" in verdict.blocks.states[:, :2] for verdict in found)
 
 
 def test_a_few_pictures_add_ice_and_keep_the_rest(default, street):

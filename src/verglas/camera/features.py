@@ -10,9 +10,6 @@ from verglas.camera.blocks import PURE, Floats, Grid
 from verglas.camera.pictures import Pixels
 from verglas.errors import VerglasError
 
-# In log odds. The blocks of about nine in ten street scenes vary less than this.
-_EVEN_SPREAD = 1.4
-_MOST_GAIN = 3.0
 # In formats 1 and 2.
 _STORED_LAYERS = ([2, 8, 10, 12], [2, 4, 6, 8, 10, 12])
 
@@ -118,13 +115,3 @@ def describe_blocks(features: Features, grid: Grid, cells: Floats, road: Floats)
         whole = np.average(blocks, axis=0, weights=cover[cover > 0])
         blocks = (1 - features.context) * blocks + features.context * whole
     return cover, blocks
-
-
-def patches_brought_out(scores: Floats, area: Floats) -> Floats:
-    """The ``scores`` of a dry road's blocks, moved further apart if they vary more than an even road's do.
-
-    The backbone and the context both pull a block towards the rest of the road, which can hide a wet lane.
-    """
-    spread = np.sqrt(np.cov(scores[:, 0] - scores[:, 1:].max(axis=1), aweights=area, ddof=0))
-    whole = np.average(scores, axis=0, weights=area)
-    return whole + np.clip((spread / _EVEN_SPREAD) ** 2, 1, _MOST_GAIN) * (scores - whole)

@@ -6,9 +6,10 @@ from typing import Any, Self
 
 import numpy as np
 
+from verglas.camera import second_look
 from verglas.camera.blocks import Floats, Grid
 from verglas.camera.checks import LEAST_SHARPNESS, Look, road_brightness
-from verglas.camera.features import Features, describe_blocks, patches_brought_out, stored_features
+from verglas.camera.features import Features, describe_blocks, stored_features
 from verglas.camera.heads import Head, LinearHead, head_from_arrays, softmax, stored_array
 from verglas.camera.likeness import KIND_WIDTH, LEAST_FOR_DRY, LEAST_FOR_MARKED_DRY, LEAST_LIKENESS, likeness
 from verglas.camera.notices import has_notice
@@ -63,7 +64,7 @@ class CameraModel(SentOnce):
     heeds_notices: bool = False
     """Whether words across a frame withhold dry. Not for a camera that always prints some there."""
     heeds_patches: bool = True
-    """Whether a deep model looks again at a dry road that is uneven. Those of format 1 do not."""
+    """Whether a deep model looks again at a doubtful part of a dry road. Those of format 1 do not."""
 
     @classmethod
     def load(cls, path: str | Path | None = None, *, weights: str | Path | None = None) -> Self:
@@ -170,11 +171,30 @@ class CameraModel(SentOnce):
         least = for_dry if verdict.state is State.DRY else LEAST_LIKENESS
         if self.road_kinds is not None and likeness(blocks, cover[cover > 0], self.road_kinds) < least:
             return verdict.withheld("no road, or one unlike any that the model was fitted on")
-        if verdict.state is State.DRY and self.features.context and self.heeds_patches:
-            scores = patches_brought_out(scores, cover[cover > 0])
-            second = verdict_of_blocks(grid, cover, weights > 0, softmax(scores), familiar, self.states)
-            verdict = verdict if second.state is State.DRY else second
+        if verdict.state is State.DRY and self.features.name == "deep" and self.heeds_patches:
+            scores = self._after_second_look(scores, rgb, grid, cells, weights)
+            return verdict_of_blocks(grid, cover, weights > 0, softmax(scores), familiar, self.states)
         return verdict
+
+    def _after_second_look(
+        self, scores: Floats, rgb: Pixels, grid: Grid, cells: Floats, road: Floats
+    ) -> Floats:
+        """The ``scores`` of a dry road's blocks, with those of a part that is not dry when seen alone."""
+        if not (part := second_look.doubtful_part(self._cell_scores(cells), road)):
+            return scores
+        window, close_road = second_look.close_up(grid, part, road)
+        close_cells = self.features.cells(rgb, window)
+        close_road = close_road * found_road(self.features, self.finder, close_cells)
+        if close_road.mean() < LEAST_ROAD:
+            return scores
+        alone = np.average(self._cell_scores(close_cells), axis=(0, 1), weights=close_road)
+        if not second_look.overrules_dry(alone):
+            return scores
+        return np.where(second_look.blocks_under(grid, part, road)[:, None], alone, scores)
+
+    def _cell_scores(self, cells: Floats) -> Floats:
+        scores = self.head.scores(cells.reshape(-1, self.features.width)) / self.temperature
+        return scores.reshape(*cells.shape[:2], -1)
 
 
 def _checked(settings: dict[str, Any]) -> dict[str, Any]:
