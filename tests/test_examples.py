@@ -88,6 +88,8 @@ def run_against_a_service(example, verglas):
 def run_python(example):
     program = ast.parse(example)
     program.body = [step for step in program.body if not NEEDS_A_SERVER.search(ast.unparse(step))]
+    # A missing picture gets the answer "unknown", and so would raise nothing.
+    assert all(Path(name).exists() for name in re.findall(r'"(frames/[^"]+)"', example))
     exec(compile(program, "example", "exec"), {})
 
 
