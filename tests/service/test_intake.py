@@ -123,4 +123,4 @@ def test_a_large_networks_history_is_whole_and_in_order():
     window.add(log.reverse())
     window.settle(SIMULATED_EVENING)
     assert window.log.height < log.height
-    assert window.history().rows() == log.sort("station", "time").rows()
+    assert window.history(SIMULATED_EVENING).rows() == log.sort("station", "time").rows()

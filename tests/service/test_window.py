@@ -25,8 +25,8 @@ def test_older_days_are_read_late_and_once_and_a_newer_row_replaces_them():
     window.settle(NOW)
     assert not reads
     expected = log.update(mended, on=["station", "time"]).sort("station", "time")
-    assert window.history().to_dicts() == expected.to_dicts()
-    assert window.history().to_dicts() == expected.to_dicts()
+    assert window.history(NOW).to_dicts() == expected.to_dicts()
+    assert window.history(NOW).to_dicts() == expected.to_dicts()
     assert reads == [1]
 
 

@@ -1,6 +1,6 @@
 """One variable of a log, ready to be looked up at any instant."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import NamedTuple
 
@@ -8,8 +8,9 @@ import numpy as np
 import polars as pl
 
 from verglas.errors import VerglasError
-from verglas.icing.arrays import MINUTE, TIME, Floats, Integers, Mask, instant
+from verglas.icing.arrays import MINUTE, TIME, Floats, Integers, Mask, instant, stretches
 
+_STATIONS_AT_ONCE = 64
 _RHYTHM_READINGS = 5
 _FRESH_AT_LEAST = 45 * MINUTE
 FRESH_AT_MOST = 90 * MINUTE
@@ -62,6 +63,11 @@ class Series:
     bounds: Integers
     times: Integers
     values: Floats
+
+    def in_parts(self) -> list["Series"]:
+        """Some stations at a time. A look-up over many days takes ten times the memory of its answer."""
+        parts = stretches(len(self.bounds) - 1, _STATIONS_AT_ONCE)
+        return [replace(self, bounds=self.bounds[some.start : some.stop + 1]) for some in parts]
 
     def latest(self, at: Integers) -> tuple[Floats, Floats]:
         """The last value at or before each instant, and its age.

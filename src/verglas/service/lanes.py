@@ -98,8 +98,9 @@ class Lanes:
             self.answers = {site: each for site, each in {**self.answers, **newer}.items() if each}
 
     def _studying(self, log: pl.DataFrame, now: datetime) -> Nowcaster:
-        usable = self._in_service(log, now)
-        return self._forecaster.studying(usable if usable.height else log, now)
+        # Under one name, the history is not held twice.
+        log = usable if (usable := self._in_service(log, now)).height else log
+        return self._forecaster.studying(log, now)
 
     def _in_service(self, log: pl.DataFrame, now: datetime) -> pl.DataFrame:
         """What a station sent while out of service counts for nothing, for its neighbours too."""

@@ -54,7 +54,7 @@ class Learner:
         self._window.read_older()
         with self.turn:
             # The history is let go of before the learning begins.
-            student = self._studying(self._window.history(), now)
+            student = self._studying(self._window.history(now), now)
         return student.lessons(instant(now) // DAY)
 
     def _learn_aside(self, now: datetime) -> None:

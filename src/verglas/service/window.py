@@ -60,8 +60,8 @@ class Window:
             for group, rows in reversed(packed):
                 self._older[group].insert(0, rows)
 
-    def history(self) -> pl.DataFrame:
-        """What the daily learning reads. It must not be asked for during a ``settle``."""
+    def history(self, until: datetime) -> pl.DataFrame:
+        """What the daily learning reads, with no later row to copy it all for. Not during a ``settle``."""
         self.read_older()
         recent, parts = self._recent, []
         start = instant(self._trimmed_at - SPAN) if self._trimmed_at else 0
@@ -70,7 +70,7 @@ class Window:
             older = pl.concat([recent.clear(), *map(pl.read_parquet, packed)], how="diagonal")
             older = since(_in_order(older), start)
             packed[:] = [rows for _, rows in _packed(older)]
-            rows = _merged(older, recent.filter(group == _GROUP)).drop(_KEY)
+            rows = _merged(older, recent.filter(group == _GROUP)).filter(until >= _TIME).drop(_KEY)
             # As text, names and words would take half of the memory.
             parts.append(rows.cast({"station": self._sites}).cast({pl.String: pl.Categorical}))
         history = pl.concat(parts, how="diagonal")

@@ -43,7 +43,7 @@ class DailyCycle:
     def of(cls, surface: Series, timeline: Timeline, age: Floats, today: Floats) -> "DailyCycle":
         """``today`` is the course over the last ``PAST_STEPS``, oldest first. ``age`` is in steps."""
         # The last 12 hours are not read from this, so its interpolation cannot see past the issue time.
-        on_grid = surface.between(timeline.grid, LONGEST_GAP)
+        on_grid = np.concatenate([part.between(timeline.grid, LONGEST_GAP) for part in surface.in_parts()])
         parts = [
             vars(cls._of_some(on_grid[some], timeline, age[some], today[some])).values()
             for some in stretches(len(on_grid), _FORECASTS_AT_ONCE // len(timeline.issued))

@@ -24,9 +24,9 @@ _FURTHEST_BELOW_AIR_C = 10.0
 
 def one_clock(times: Integers, bounds: Integers) -> Integers:
     """Put all stations on one ascending clock, with an outage between them that no check spans."""
-    steps = np.minimum(np.diff(times, prepend=times[:1]), 2 * _FORGOTTEN_AFTER)
+    steps = np.diff(times, prepend=times[:1])
     steps[bounds[:-1]] = 2 * _FORGOTTEN_AFTER
-    return np.cumsum(steps)
+    return np.cumsum(np.minimum(steps, 2 * _FORGOTTEN_AFTER, out=steps), out=steps)
 
 
 def run_starts(times: Integers, values: Floats | Mask) -> Integers:

@@ -11,7 +11,7 @@ from verglas.icing.series import Series, instants_before
 
 _FEWEST_NEIGHBOURS = 5
 _RADIUS_KM = 111.0
-_ROWS_AT_ONCE, _STATIONS_AT_ONCE = 20_000, 64
+_ROWS_AT_ONCE = 20_000
 _REFRESH = HOUR // 2
 _SIGMAS_PER_QUARTILE_RANGE = 0.7413
 
@@ -47,10 +47,8 @@ class NeighbourCheck:
             return below, above
         at, cells, nobody = self._refreshes, self._cells, len(near)
         # Absent neighbours point at a last row of NaN.
-        held = np.full((nobody + 1, len(at)), np.nan, np.float32)
-        for some in stretches(nobody, _STATIONS_AT_ONCE):
-            bounds = self._bounds[some.start : some.stop + 1]
-            held[:nobody][some] = Series(bounds, self._times, values).held(at, HOUR)
+        parts = (part.held(at, HOUR) for part in Series(self._bounds, self._times, values).in_parts())
+        held = np.vstack([*parts, np.full(len(at), np.nan, np.float32)])
         index = np.where(near, neighbours.index, nobody)
 
         # Medians are dear, and a reading within the floor of every neighbour needs none.
