@@ -215,9 +215,8 @@ class Cluster(Executor):
 
     async def _ask(self, order: bytes, worker: str | None) -> bytes | remote.Lacking:
         """``worker`` is preferred, or one call might wait while every worker in turn is supplied."""
-        submit = partial(self._client.submit, pickle.loads, order, pure=False)
         if worker:
-            answer = asyncio.ensure_future(submit(workers=[worker], allow_other_workers=True))
+            answer = asyncio.create_task(self._run(order, workers=[worker], allow_other_workers=True))
             try:
                 # If it dies as the last worker, Dask gives its calls to none that joins later.
                 while True:
@@ -228,7 +227,15 @@ class Cluster(Executor):
                         break
             finally:
                 answer.cancel()
-        return await submit()
+        return await self._run(order)
+
+    async def _run(self, order: bytes, **placing: Any) -> bytes | remote.Lacking:
+        future = self._client.submit(pickle.loads, order, pure=False, **placing)
+        try:
+            return await future
+        finally:
+            # A cancelled call's traceback holds the future, so the cluster would keep its work until a sweep.
+            future.release()
 
     async def _deliver(self, lacking: remote.Lacking, asked_at: float) -> None:
         worker = lacking.worker
