@@ -18,6 +18,16 @@ def test_settings_with_every_key():
     assert settings.folders[0].mapping == STORED.absolute() / "loggers.toml"
 
 
+def test_settings_with_feeds_and_outputs():
+    settings = read_settings(STORED / "settings-v2.toml")
+    assert (settings.digitraffic.every_s, settings.datex2[0].user) == (60, "verglas")
+    assert (settings.mqtt.readings[0].topic, settings.weather.provider) == ("roads/{station}", "met-norway")
+    outputs = settings.outputs
+    assert (outputs.webhooks[0].name, outputs.apprise[0].name) == ("dispatch", "duty officer")
+    assert outputs.public.open == ("cap", "datex2")
+    assert settings.cluster.scheduler == "tcp://scheduler.example.org:8786"
+
+
 def test_a_mapping_file_with_every_key():
     assert ReadOptions.from_file(STORED / "mapping-v1.toml") == ReadOptions(
         columns={"time": "Tag+Uhr", "surface_temp_c": "Tfb", "surface_state": "Zustand"},

@@ -20,6 +20,20 @@ def test_a_deep_model_of_format_1_answers_as_it_did(default, simulated):
     assert not (model.heeds_notices or model.heeds_patches)
 
 
+@pytest.mark.parametrize(
+    ("kind", "confidences"),
+    [("classic", {"dry": 0.911, "snow": 0.943}), ("deep", {"dry": 0.957, "snow": 0.723})],
+)
+def test_a_model_of_format_2_answers_as_it_did(kind, confidences, simulated, request):
+    if kind == "deep":
+        request.getfixturevalue("default")
+    model = CameraModel.load(STORED / f"{kind}-v2.verglas")
+    for state, confidence in confidences.items():
+        verdict = model.classify(simulated(state), Road.read("0,0 1,0 1,1 0,1"))
+        assert (verdict.state, verdict.confidence) == (state, pytest.approx(confidence, abs=0.03))
+    assert model.heeds_notices and model.heeds_patches
+
+
 @pytest.fixture(params=["classic", "deep"])
 def parts(request):
     if request.param == "deep":
