@@ -20,10 +20,11 @@ from pathlib import Path
 import psutil
 from PIL import Image
 
-from benchmarks.measure import reference_data, report, run_command, slow
+from benchmarks.measure import reference_data, report, run_command, slow, wait_for_learning
 from benchmarks.service_rig import network, until
 from verglas import camera, icing
 from verglas.icing.simulation import simulated_network
+from verglas.service.clock import SetClock
 from verglas.service.room import ControlRoom
 from verglas.service.settings import Settings
 from verglas.workers import connect
@@ -141,7 +142,8 @@ def network_of_a_state(scratch: Path) -> None:
     with dask(scratch) as rig:
         sites = [{"id": name, "camera": {}} for name in names]
         settings = Settings(data=scratch / "data", sites=sites, cluster={"scheduler": rig.address})
-        with ControlRoom(settings) as room:
+        clock = SetClock(log["time"].max())
+        with ControlRoom(settings, clock) as room:
             for part in log.sort("time").iter_slices(100_000):
                 part.write_parquet(content := io.BytesIO())
                 room.intake.readings(content.getvalue(), "benchmark")
@@ -152,10 +154,14 @@ def network_of_a_state(scratch: Path) -> None:
             )
             beside = f"worker {costs['worker']:.1f}, scheduler {costs['scheduler']:.1f}"
             report("The service's part of a picture, stored", f"{costs['client']:.1f} ms", beside)
-            for news in ("readings at every station", "pictures alone"):
+            room.refresh()
+            wait_for_learning()
+            # Every station is forecast once a minute.
+            clock.now += timedelta(minutes=1)
+            for news in ("a forecast for every station", "pictures alone"):
                 start = time.process_time()
                 room.refresh()
-                report(f"A refresh of {CAMERAS:,} sites after {news}", f"{time.process_time() - start:.1f} s")
+                report(f"A refresh of {CAMERAS:,} sites, with {news}", f"{time.process_time() - start:.1f} s")
             report("The service's memory, with 2 days of readings", f"{rig.megabytes('client'):.0f} MB")
 
 

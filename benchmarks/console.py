@@ -11,7 +11,7 @@ from pathlib import Path
 
 import httpx
 
-from benchmarks.measure import report
+from benchmarks.measure import report, wait_for_learning
 
 SITES = 1000
 
@@ -56,6 +56,7 @@ def pages(scratch: Path) -> None:
     with ControlRoom(Settings(data=scratch, sites=listed), clock, "simulated") as room:
         room.intake.readings_frame(log, "simulated")
         report(f"Open alerts at {SITES:,} sites", str(len(room.refresh().alerts)))
+        wait_for_learning()
         app = create_app(room, open_to_all=True)
         mount(app, room)
         with TestClient(app, "http://localhost", client=("127.0.0.1", 1)) as client:

@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -70,6 +71,13 @@ def cold_seconds(*arguments: object) -> float:
     """A command's first run after an install, when Numba has compiled nothing yet."""
     with tempfile.TemporaryDirectory() as empty:
         return run_command(*arguments, environment={"NUMBA_CACHE_DIR": empty})[0]
+
+
+def wait_for_learning() -> None:
+    """A room's first refresh starts the daily learning, whose processor time is no part of what follows."""
+    for thread in threading.enumerate():
+        if thread.name == "verglas-learning":
+            thread.join()
 
 
 def report(figure: str, measured: str, beside: str = "") -> None:

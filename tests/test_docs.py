@@ -35,3 +35,12 @@ def test_examples_use_commands_and_options_that_exist(page):
         assert named, example
         options = {option for p in commands[named[0]].params for option in p.opts + p.secondary_opts}
         assert set(re.findall(r"(?<= )--[a-z0-9-]+", example)) <= options, example
+
+
+@each_page
+def test_links_name_headings_that_exist(page):
+    for file, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#([^)]+)\)", page.read_text("utf-8")):
+        headings = re.findall(
+            r"^#+ (.*)", (page.parent / file if file else page).read_text("utf-8"), re.MULTILINE
+        )
+        assert anchor in [re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings], file
