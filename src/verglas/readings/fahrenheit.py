@@ -14,7 +14,7 @@ from verglas.surface import State
 _AMERICAN_ZONE = re.compile(r"America/|US/|Canada/|Pacific/Honolulu|[ECMP]ST|Etc/GMT\+([4-9]|10)")
 _AMERICAN_TIME = re.compile(r"(?:\d:\d\d.*-(?:0[4-9]|10):?[03]0|[AP]M|[ECMP][SD]T)$")
 _CUSTOMARY = ("°F", "mph", "in/h", "inches", "inches a step", "inHg", "mil")
-_SURFACE, _AIR, _DEW = measures.SURFACE.name, measures.AIR.name, "dew_point_c"
+_SURFACE, _AIR, _DEW = measures.SURFACE.name, measures.AIR.name, measures.DEW_POINT.name
 _FEWEST_ROWS = 3
 # By chance, five in nine tenths fit the grid: this many all do in one log of 100,000.
 _FEWEST_ON_GRID = 20
