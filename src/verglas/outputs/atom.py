@@ -17,7 +17,7 @@ def atom_index(bulletins: Sequence[Bulletin], issuer: Issuer, address: str, now:
     newest = sorted(bulletins, key=lambda each: each.message.timestamp, reverse=True)
     feed = _atom.feed(
         _atom.id(_urn(issuer.sender, "index")),
-        _atom.title(f"{'EXERCISE: ' if issuer.exercise else ''}Road ice alerts from {issuer.name}"),
+        _atom.title(issuer.title),
         _atom.updated(timestamp(newest[0].message.timestamp if newest else now)),
         _atom.author(_atom.name(issuer.name)),
         _atom.link(rel="self", type=MEDIA_TYPE, href=f"{address}/alerts.atom"),

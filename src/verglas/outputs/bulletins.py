@@ -23,6 +23,11 @@ class Issuer:
     credits: tuple[str, ...]
     exercise: bool
 
+    @property
+    def title(self) -> str:
+        """Of its feeds of alerts."""
+        return f"{'EXERCISE: ' if self.exercise else ''}Road ice alerts from {self.name}"
+
 
 class Bulletin(BaseModel):
     """It is stored whole, so that a change of the settings changes no message that is out."""

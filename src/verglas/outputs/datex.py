@@ -25,7 +25,7 @@ _com, _sit, _loc = (maker(_PREFIXES[prefix], {prefix: _PREFIXES[prefix]}) for pr
 
 def situation_publication(bulletins: Sequence[Bulletin], issuer: Issuer, now: datetime) -> bytes:
     """A situation for each bulletin. As in any snapshot, one that has ended is simply absent."""
-    about = [f"{'EXERCISE: ' if issuer.exercise else ''}Road ice alerts from {issuer.name}", *issuer.credits]
+    about = [issuer.title, *issuer.credits]
     payload = _d2.payload(
         {_TYPE: "sit:SituationPublication", "lang": "en", "modelBaseVersion": "3"},
         _com.feedDescription(_words(". ".join(about))),
