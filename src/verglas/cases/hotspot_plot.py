@@ -40,9 +40,10 @@ def plot_busiest_route(sections: pl.DataFrame, path: str | Path) -> str:
         for km, accidents in (
             road.filter("prone").sort("accidents", descending=True).select("km", "accidents").rows()
         ):
+            if len(labelled) == _LABELLED:
+                break
             near = road.filter((pl.col("km") - km).abs() <= room / 2)
-            is_clear = (near["accidents"] <= accidents).all() and all(abs(km - at) > room for at in labelled)
-            if len(labelled) < _LABELLED and is_clear:
+            if (near["accidents"] <= accidents).all() and all(abs(km - at) > room for at in labelled):
                 along.annotate(
                     f"km {km}", (km + 0.5, accidents), (0, 3), textcoords="offset points", ha="center"
                 )
