@@ -87,12 +87,13 @@ def _targets(
         return new.join(rows, on=keys, how="left", maintain_order="left", nulls_equal=nulls_equal)[_ROW]
 
     rows = found(["id"])
+    is_taken = rows.is_not_null()
     if not by_hand:
         rows = rows.set(_are_others(cases.select(pl.all().gather(rows)), new, layout), None)
     if layout.mapping.same_case and (keys := report_keys(layout, given)):
         rows = rows.fill_null(found(keys))
     # An id of its own makes a case new, unless that id was already found taken.
-    may_repeat = found(["id"]).is_not_null() | (new["id"].is_null() & tells_accidents_apart(layout, given))
+    may_repeat = is_taken | (new["id"].is_null() & tells_accidents_apart(layout, given))
     if given and may_repeat.any():
         rows = rows.fill_null(found(given, nulls_equal=True).set(~may_repeat, None))
     return rows.cast(pl.Int64).fill_null(-1).to_numpy(writable=True)
