@@ -87,7 +87,7 @@ class Background:
             self._stopping.wait(_BREATHER_S)
 
     def _repeat(self, job: Job) -> None:
-        delay_s = job.delay_s
+        delay_s = 0.0
         while not self._stopping.wait(delay_s):
             started = time.monotonic()
             asked_s = attempt(self._situation, job.name, job.run, job.is_feed)

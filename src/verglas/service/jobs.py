@@ -22,7 +22,6 @@ class Job:
     run: Callable[[], float | None]
     every_s: float
     is_feed: bool = False
-    delay_s: float = 0
     close: Callable[[], None] | None = None
     """Called as the room closes, from another thread. It wakes a ``run`` that waits."""
 
