@@ -9,7 +9,7 @@ import polars as pl
 from threadpoolctl import threadpool_limits
 
 from benchmarks.measure import best_seconds, cold_seconds, reference_data, report, run_command
-from benchmarks.service_rig import Service
+from benchmarks.service_rig import service
 from verglas.cases import CaseBase, evaluation
 
 EXAMPLES = Path(__file__).parent.parent / "examples" / "cases"
@@ -183,7 +183,7 @@ def commands(folder):
         report("  library load / advise / retain", f"{figure} ms")
 
 
-def http(folder):
+def http(_):
     """Logging an incident, which finds its similar cases, and closing it, which keeps it."""
 
     def post(client, path, **content):
@@ -192,10 +192,9 @@ def http(folder):
         return reply, (time.perf_counter() - began) * 1000
 
     incident = {"site_id": "S1", "facts": {"type": QUERY["type"]}}
+    stations = pl.DataFrame({"station": ["S1"], "route": ["3"], "km": [108.3]})
     for count in (20_000, 200_000):
-        (room := folder / str(count)).mkdir()
-        server = Service(room, pl.DataFrame({"station": ["S1"], "route": ["3"], "km": [108.3]}), None)
-        try:
+        with service(stations, postgres=False) as server:
             server.start()
             with server.client() as client:
                 _, importing = post(client, "/cases", content=simulated_export(count).write_csv())
@@ -208,8 +207,6 @@ def http(folder):
                 ]
                 figure = " / ".join(f"{np.median([ms for _, ms in each]):.0f}" for each in (logged, closed))
                 report("  log an incident / close it", f"{figure} ms, {server.peak_mb():.0f} MB")
-        finally:
-            server.kill()
 
 
 def exports(folder):

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from benchmarks.measure import best_seconds, cold_seconds, reference_data, report, run_command, slow
-from benchmarks.service_rig import Service
+from benchmarks.service_rig import service
 from verglas import radar
 from verglas.radar.similarity.base import unit_range
 
@@ -260,17 +260,17 @@ def long_log(folder):
         report(f"radar classify, {copies * PAPER_SCALE:,} rows", f"{seconds:.1f} s, {peak:.0f} MB")
 
 
-def http(folder):
+def http(_):
     """Sweeps uploaded to the service: one, a day's, and ten days'."""
     log = radar.simulated_log(20_000)
-    (model := radar.train(log, similarity="forest")).save(folder / "m.verglas")
+    model = radar.train(log, similarity="forest")
     sizes = (1, 1, 1440, 14_400)
-    server = Service(folder, pl.DataFrame({"station": ["S1"]}), None)
-    with (folder / "verglas.toml").open("a") as settings:
-        settings.write('\n[[sites]]\nid = "R1"\nstation = false\nradar = { model = "m.verglas" }\n')
     ago = pl.duration(minutes=pl.len() - pl.int_range(pl.len()))
     sweeps = log.head(sum(sizes)).select(*model.channels, time=datetime.now(UTC) - ago)
-    try:
+    with service(pl.DataFrame({"station": ["S1"]}), postgres=False) as server:
+        model.save(server.folder / "m.verglas")
+        with (server.folder / "verglas.toml").open("a") as settings:
+            settings.write('\n[[sites]]\nid = "R1"\nstation = false\nradar = { model = "m.verglas" }\n')
         server.start()
         with server.client() as client:
             for number, size in enumerate(sizes):
@@ -281,8 +281,6 @@ def http(folder):
                 assert receipt["stored"] == size, receipt
                 beside = f"library {best_seconds(partial(model.classify, part))[0] * 1000:.1f} ms"
                 report(f"POST {size:,} sweeps" + ("" if number else ", opening the model"), figure, beside)
-    finally:
-        server.kill()
 
 
 SECTIONS = (
