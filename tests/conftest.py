@@ -2,14 +2,21 @@
 
 import io
 import os
+import time
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 import pytest
 from hypothesis import settings
+from PIL import Image
 
+from verglas import camera
 from verglas.cli.main import run
+from verglas.surface import State
+
+_SURFACES = {"dry": ((135, 130, 120), 14), "wet": ((70, 80, 105), 9), "snow": ((225, 228, 240), 7)}
 
 settings.register_profile("verglas", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("verglas")
@@ -55,3 +62,38 @@ def verglas(capsys):
         return Outcome(stop.value.code or 0, *capsys.readouterr())
 
     return invoke
+
+
+@pytest.fixture(scope="session")
+def eventually():
+    def wait(condition):
+        deadline = time.monotonic() + 60
+        while not condition():
+            assert time.monotonic() < deadline, "it never happened"
+            time.sleep(0.05)
+
+    return wait
+
+
+@pytest.fixture(scope="session")
+def frame():
+    """A simulated JPEG that is all road in one state."""
+
+    def simulated(state, seed=0):
+        random = np.random.default_rng([seed, list(_SURFACES).index(state)])
+        colour, grain = _SURFACES[state]
+        levels = np.array(colour) + random.normal(0, 2, 3) + random.normal(0, grain, (140, 140, 1))
+        content = io.BytesIO()
+        Image.fromarray(levels.clip(0, 255).astype(np.uint8)).save(content, "JPEG", quality=95)
+        return content.getvalue()
+
+    return simulated
+
+
+@pytest.fixture(scope="session")
+def frame_model(frame):
+    """A classic model of those frames."""
+    examples = [
+        camera.Example(frame(state, seed), State(state)) for state in _SURFACES for seed in range(90, 96)
+    ]
+    return camera.train(examples, features="classic")

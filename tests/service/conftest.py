@@ -1,27 +1,20 @@
 """A small control room on a set clock, with simulated sensors."""
 
 import base64
-import io
 import json
 import threading
-import time
 from contextlib import ExitStack
 from datetime import UTC, datetime, timedelta
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-import numpy as np
 import polars as pl
 import pytest
-from PIL import Image
 
-from verglas import camera, radar
+from verglas import radar
 from verglas.service import courier
 from verglas.service.clock import SetClock
 from verglas.service.room import ControlRoom
 from verglas.service.settings import Settings
-from verglas.surface import State
-
-_SURFACES = {"dry": ((135, 130, 120), 14), "wet": ((70, 80, 105), 9), "snow": ((225, 228, 240), 7)}
 
 
 @pytest.fixture
@@ -63,36 +56,9 @@ def report(clock):
 
 
 @pytest.fixture(scope="session")
-def eventually():
-    def wait(condition):
-        deadline = time.monotonic() + 60
-        while not condition():
-            assert time.monotonic() < deadline, "it never happened"
-            time.sleep(0.05)
-
-    return wait
-
-
-@pytest.fixture(scope="session")
-def frame():
-    def simulated(state, seed=0):
-        random = np.random.default_rng([seed, list(_SURFACES).index(state)])
-        colour, grain = _SURFACES[state]
-        levels = np.array(colour) + random.normal(0, 2, 3) + random.normal(0, grain, (140, 140, 1))
-        content = io.BytesIO()
-        Image.fromarray(levels.clip(0, 255).astype(np.uint8)).save(content, "JPEG", quality=95)
-        return content.getvalue()
-
-    return simulated
-
-
-@pytest.fixture(scope="session")
-def camera_model(frame, tmp_path_factory):
+def camera_model(frame_model, tmp_path_factory):
     path = tmp_path_factory.mktemp("camera") / "camera.verglas"
-    examples = [
-        camera.Example(frame(state, seed), State(state)) for state in _SURFACES for seed in range(90, 96)
-    ]
-    camera.train(examples, features="classic").save(path)
+    frame_model.save(path)
     return path
 
 

@@ -27,11 +27,11 @@ def test_work_runs_in_other_processes_and_its_errors_come_back_whole(cluster):
 
 
 def test_the_last_worker_may_die_and_a_later_one_finishes_its_work(
-    own_rig, model, jpeg, tmp_path, eventually
+    own_rig, model, frame, tmp_path, eventually
 ):
     rig = own_rig()
     (first,) = rig.add_workers()
-    frames = [Frame(f"{n}.jpg", jpeg(("dry", "wet", "snow")[n % 3], n)) for n in range(20)]
+    frames = [Frame(f"{n}.jpg", frame(("dry", "wet", "snow")[n % 3], n)) for n in range(20)]
     begun, under_way = tmp_path / "begun", []
     # Like a first picture, it is asked again of the worker that was sent what it needs.
     hang_once = "path.exists() or (path.touch(), sleep(600))"
@@ -57,8 +57,8 @@ def test_the_last_worker_may_die_and_a_later_one_finishes_its_work(
         assert [sent for (kind, _), sent in cluster.deliveries.items() if kind == "CameraModel"] == [1, 1]
 
 
-def test_each_worker_gets_the_model_once(cluster, model, jpeg):
-    frames = [Frame(str(seed), jpeg("wet", seed)) for seed in range(30)]
+def test_each_worker_gets_the_model_once(cluster, model, frame):
+    frames = [Frame(str(seed), frame("wet", seed)) for seed in range(30)]
     assert len(list(classify_frames(frames, model, executor=cluster))) == 30
     assert [sent for (kind, _), sent in cluster.deliveries.items() if kind == "CameraModel"] == [1, 1]
 

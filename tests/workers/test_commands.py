@@ -49,14 +49,14 @@ def content_of(file):
 
 
 @pytest.fixture
-def labelled(both, jpeg):
+def labelled(both, frame):
     """Labels with masks, of which one picture is missing and one is damaged."""
     Path("road.json").write_text("[[0, 0.3], [1, 0.3], [1, 1], [0, 1]]")
     rows = ["file,state,mask", "gone.jpg,wet,", "cut.jpg,dry,"]
-    Path("cut.jpg").write_bytes(jpeg("dry")[:900])
+    Path("cut.jpg").write_bytes(frame("dry")[:900])
     for state in ("dry", "snow"):
         for seed in range(3):
-            Path(f"{state}{seed}.jpg").write_bytes(jpeg(state, seed))
+            Path(f"{state}{seed}.jpg").write_bytes(frame(state, seed))
             rows.append(f"{state}{seed}.jpg,{state},road.json")
     Path("labels.csv").write_text("\n".join(rows).replace("gone.jpg,wet", "gone.jpg,dry"))
 
@@ -69,10 +69,17 @@ def deep():
         pytest.skip("needs the backbone's weights from Hugging Face")
 
 
-def test_classify_keeps_order_frozen_frames_faults_and_overlays(both, model, jpeg):
+def test_classify_keeps_order_frozen_frames_faults_and_overlays(both, model, frame):
     model.save("m.verglas")
     Path("in").mkdir()
-    pictures = [jpeg("dry", 1), jpeg("wet", 2), jpeg("wet", 2), b"<html>", jpeg("snow", 3), jpeg("dry", 4)]
+    pictures = [
+        frame("dry", 1),
+        frame("wet", 2),
+        frame("wet", 2),
+        b"<html>",
+        frame("snow", 3),
+        frame("dry", 4),
+    ]
     for number, picture in enumerate(pictures):
         Path(f"in/{number}.jpg").write_bytes(picture)
     rows = both("camera", "classify", "in", "-m", "m.verglas", "--overlay", "maps", written="maps/*").csv()
@@ -95,9 +102,9 @@ def test_the_deep_path_needs_no_weights_on_the_workers(both):
     assert both("camera", "classify", "dry1.jpg", "snow1.jpg").csv().height == 2
 
 
-def test_models_share_one_backbone_on_each_worker(cluster, deep, jpeg):
+def test_models_share_one_backbone_on_each_worker(cluster, deep, frame):
     for seed, model in enumerate([deep, CameraModel.load()] * 2):
-        Camera(model, executor=cluster).classify(jpeg("wet", seed))
+        Camera(model, executor=cluster).classify(frame("wet", seed))
     assert {sent for (kind, _), sent in cluster.deliveries.items() if kind == "Backbone"} == {1}
 
 

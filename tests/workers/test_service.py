@@ -52,35 +52,35 @@ def watched(tmp_path, model, monkeypatch):
     return opened
 
 
-def test_pictures_are_judged_on_the_cluster_and_remembered_here(watched, shared, jpeg, eventually):
+def test_pictures_are_judged_on_the_cluster_and_remembered_here(watched, shared, frame, eventually):
     with watched(shared.address) as room:
         eventually(room.connected)
-        assert room.send(jpeg("dry")) == ("dry", "cluster")
-        assert room.send(jpeg("dry")) == ("unknown", "cluster")
-        assert room.send(jpeg("wet")) == ("wet", "cluster")
+        assert room.send(frame("dry")) == ("dry", "cluster")
+        assert room.send(frame("dry")) == ("unknown", "cluster")
+        assert room.send(frame("wet")) == ("wet", "cluster")
         with pytest.raises(VerglasError, match="cannot be used: the picture is truncated"):
-            room.send(jpeg("dry", 1)[:900])
+            room.send(frame("dry", 1)[:900])
 
 
-def test_trouble_shows_and_no_picture_is_lost(watched, own_rig, free_port, jpeg, eventually, monkeypatch):
+def test_trouble_shows_and_no_picture_is_lost(watched, own_rig, free_port, frame, eventually, monkeypatch):
     rig = own_rig(port=free_port)
     rig.add_workers()
     with watched(rig.address) as room:
         eventually(room.connected)
-        assert room.send(jpeg("dry")) == ("dry", "cluster")
+        assert room.send(frame("dry")) == ("dry", "cluster")
 
         rig.scheduler.kill()
-        assert room.send(jpeg("snow")) == ("snow", "here")
+        assert room.send(frame("snow")) == ("snow", "here")
         eventually(lambda: "Pictures are judged on this machine" in room.banner())
         rig.close()
 
         (worker,) = own_rig(port=free_port).add_workers()
         eventually(lambda: "this machine" not in room.banner())
-        assert room.send(jpeg("wet")) == ("wet", "cluster")
+        assert room.send(frame("wet")) == ("wet", "cluster")
 
         worker.send_signal(SIGSTOP)
         monkeypatch.setattr(picture_workers, "PATIENCE_S", 1)
-        assert room.send(jpeg("snow", 1)) == ("snow", "here")
+        assert room.send(frame("snow", 1)) == ("snow", "here")
         # The scheduler will list it for minutes yet, and the service must not trust it again meanwhile.
         eventually(lambda: "does not answer" in room.banner())
         assert not room.connected()

@@ -4,7 +4,6 @@ import base64
 import gzip
 import json
 import threading
-import time
 from contextlib import ExitStack, suppress
 from datetime import UTC, datetime, timedelta
 from email.utils import format_datetime
@@ -203,17 +202,6 @@ def started(tmp_path):
             return room
 
         yield start
-
-
-@pytest.fixture(scope="session")
-def eventually():
-    def wait(condition):
-        deadline = time.monotonic() + 90
-        while not condition():
-            assert time.monotonic() < deadline, "it never happened"
-            time.sleep(0.05)
-
-    return wait
 
 
 @pytest.fixture(scope="session")
