@@ -7,7 +7,7 @@ from typing import Self
 import polars as pl
 
 from verglas.errors import VerglasError
-from verglas.network.geography import Spot
+from verglas.network.geography import Spot, place_key
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,7 @@ class Choice:
 
     def has_road(self, route: str | None) -> bool:
         """Whatever its case and spacing."""
-        return not self.roads or _key(route or "") in map(_key, self.roads)
+        return not self.roads or place_key(route) in map(place_key, self.roads)
 
     def has_spot(self, spot: Spot) -> bool:
         """A station without coordinates lies in no box."""
@@ -67,14 +67,10 @@ class Choice:
 
     def has_region(self, *names: str | None) -> bool:
         """Whether one of these is the region asked for."""
-        return not self.region or _key(self.region) in (_key(name) for name in names if name)
+        return not self.region or place_key(self.region) in (place_key(name) for name in names if name)
 
 
 def spot_at(latitude: float, longitude: float) -> Spot:
     """A place with these coordinates, or with none where they cannot be degrees."""
     is_sound = abs(latitude) <= 90 and abs(longitude) <= 180 and (latitude, longitude) != (0, 0)
     return Spot(latitude, longitude) if is_sound else Spot()
-
-
-def _key(name: str) -> str:
-    return "".join(filter(str.isalnum, name)).casefold()

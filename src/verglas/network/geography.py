@@ -17,7 +17,11 @@ class Spot:
 
     def km_to(self, other: "Spot") -> float | None:
         """Along the route where they share one, and else as the crow flies."""
-        if self.km is not None and other.km is not None and _key(self.route) == _key(other.route) != "":
+        if (
+            self.km is not None
+            and other.km is not None
+            and place_key(self.route) == place_key(other.route) != ""
+        ):
             return abs(self.km - other.km)
         if (
             self.latitude is None
@@ -35,5 +39,6 @@ def nearest(spot: Spot, sites: Iterable[tuple[str, Spot]]) -> tuple[str, float] 
     return (min(measured)[1], round(min(measured)[0], 2)) if measured else None
 
 
-def _key(route: str | None) -> str:
-    return "".join(filter(str.isalnum, route or "")).casefold()
+def place_key(name: str | None) -> str:
+    """What is left of a route's or region's name for comparing: ``E 6`` is ``e6``."""
+    return "".join(filter(str.isalnum, name or "")).casefold()
