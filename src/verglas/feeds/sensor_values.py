@@ -9,7 +9,15 @@ import polars as pl
 
 from verglas.readings.log_values import without_markers
 from verglas.readings.log_words import PRECIPITATION_TYPES, STATES
-from verglas.readings.measures import FILM, MEASURES, PRECIPITATION_TYPE, STATE, SURFACE, Measure
+from verglas.readings.measures import (
+    FILM,
+    MEASURES,
+    PRECIPITATION_TYPE,
+    STATE,
+    SURFACE,
+    THINNEST_FILM_MM,
+    Measure,
+)
 from verglas.surface import State, state_of
 
 FAULT = "sensor fault"
@@ -23,7 +31,6 @@ NOT_REAL = (
 _MOST_SENSORS = 12
 
 _TWINS_WAIT = timedelta(minutes=15)
-_NO_FILM_MM = 0.01
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _TIME = pl.Datetime("us", "UTC")
 _ROW = {"station": pl.String, "time": pl.Int64, "measure": pl.String, "sensor": pl.Int8}
@@ -139,6 +146,6 @@ def _with_words(log: pl.DataFrame, states: list[str]) -> pl.DataFrame:
     if {STATE.name, FILM.name} <= set(log.columns):
         # The film comes from the sensor whose state is in doubt, and its zero would pass for a dry road.
         unknown = [word for word in states if state_of(word) is State.UNKNOWN]
-        doubted = pl.col(STATE.name).is_in(unknown) & (pl.col(FILM.name) < _NO_FILM_MM)
+        doubted = pl.col(STATE.name).is_in(unknown) & (pl.col(FILM.name) < THINNEST_FILM_MM)
         log = log.with_columns(pl.when(doubted).then(None).otherwise(FILM.name).alias(FILM.name))
     return log

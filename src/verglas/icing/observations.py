@@ -14,10 +14,10 @@ from verglas.icing.places import Places
 from verglas.icing.quality.flags import Flags
 from verglas.icing.quality.limits import surface_sensors
 from verglas.icing.series import Series, in_order, station_bounds
+from verglas.readings.log_words import PRECIPITATION_TYPES
+from verglas.readings.measures import THINNEST_FILM_MM
 from verglas.surface import KNOWN_STATES, State, state_of
 
-PRECIPITATION_TYPES = ("none", "rain", "snow", "sleet", "freezing_rain")
-_THINNEST_FILM_MM = 0.01
 _THAWED_ABOVE_C = 0.5
 _SHOWN_FOR = 16 * MINUTE
 _CODE = pl.Float32
@@ -131,7 +131,7 @@ def _derived(log: pl.DataFrame) -> pl.DataFrame:
         )
         signs.append(pl.col("state") != KNOWN_STATES.index(State.DRY))
     if "water_film_mm" in columns:
-        signs.append(pl.col("water_film_mm") >= _THINNEST_FILM_MM)
+        signs.append(pl.col("water_film_mm") >= THINNEST_FILM_MM)
         log = log.with_columns(film_froze=_film_froze(signs[-1], "state" in log.columns))
     return log.with_columns(moist=pl.max_horizontal(signs).cast(_CODE)) if signs else log
 

@@ -15,6 +15,8 @@ MISSING = (
     *(6999, 7999, 9999, 9999.9, 99999, 32767, 65535, 6553.5),
 )
 """What loggers write for "no reading"."""
+THINNEST_FILM_MM = 0.01
+"""A thinner water film is a sign of a dry road."""
 
 _TEMP = "(?:temperature|temp|tmp|t)"
 _ROAD = "(?:roadsurface|pavementsurface|surface|road|pavement|asphalt|surf|sfc|pave|pvmt|pav)"

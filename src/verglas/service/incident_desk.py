@@ -8,10 +8,10 @@ from typing import Any
 import polars as pl
 
 from verglas.errors import VerglasError
-from verglas.icing.observations import PRECIPITATION_TYPES
 from verglas.network.freshness import LONGEST
 from verglas.network.geography import Spot, nearest
 from verglas.network.terms import Source
+from verglas.readings.log_words import PRECIPITATION_TYPES
 from verglas.readings.notes import shortened
 from verglas.service.case_library import CaseLibrary
 from verglas.service.refusals import Conflict, NotFound
